@@ -1,0 +1,1 @@
+"""Turning tool calls, test output and the disk into events."""

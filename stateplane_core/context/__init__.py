@@ -1,0 +1,1 @@
+"""Choosing and rendering the state that a model is shown."""

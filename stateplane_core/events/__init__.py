@@ -1,0 +1,1 @@
+"""What is recorded: payloads, their envelope and their stored form."""

@@ -1,0 +1,310 @@
+"""What can happen in a session.
+
+This is a stored format. Fields that hold their default are not written, so a released default
+never changes, and a new field needs one.
+"""
+
+from typing import ClassVar, Literal
+
+from pydantic import Field, JsonValue, NonNegativeInt
+
+from stateplane_core.model import Frozen, Name, Text
+
+Authority = Literal["user", "agent", "tool", "system"]
+Change = Literal["created", "modified", "deleted", "renamed", "reverted"]
+RunSource = Literal["api", "plugin", "console", "junit"]
+Severity = Literal["low", "medium", "high", "critical"]
+RiskStatus = Literal["open", "quarantined", "flagged", "released", "resolved"]
+Strength = Literal["hard", "soft"]
+
+
+class Payload(Frozen):
+    type: ClassVar[str]
+    # Fixed by the class, so no text can raise its own authority.
+    authority: ClassVar[Authority]
+
+    def lookup_keys(self) -> tuple[str, ...]:
+        """The keys under which the store finds this event again."""
+        return ()
+
+    def blob_hashes(self) -> tuple[str, ...]:
+        """The texts that are stored beside this event."""
+        return ()
+
+
+class GoalSet(Payload):
+    type = "goal_set"
+    authority = "user"
+    title: Name
+    description: Text = ""
+
+
+class GoalCompleted(Payload):
+    type = "goal_completed"
+    authority = "user"
+    title: Name
+
+
+class ConstraintSet(Payload):
+    type = "constraint_set"
+    authority = "user"
+    key: Name
+    text: Name
+    value: JsonValue = None
+    strength: Strength = "hard"
+    protects: tuple[Name, ...] = ()
+
+
+class ConstraintRevoked(Payload):
+    type = "constraint_revoked"
+    authority = "user"
+    key: Name
+
+
+class RiskReleased(Payload):
+    type = "risk_released"
+    authority = "user"
+    id: Name
+
+
+class DecisionMade(Payload):
+    type = "decision_made"
+    authority = "agent"
+    title: Name
+    rationale: Text = ""
+    applies_to: tuple[Text, ...] = ()
+    supersedes: Text | None = None
+
+
+class Subtask(Frozen):
+    title: Name
+    status: Literal["pending", "in_progress", "done"] = "pending"
+
+
+class PlanSet(Payload):
+    type = "plan_set"
+    authority = "agent"
+    subtasks: tuple[Subtask, ...]
+
+
+class ProcedureSet(Payload):
+    type = "procedure_set"
+    authority = "agent"
+    name: Name
+    command: Name
+    description: Text = ""
+    success_count: NonNegativeInt = 0
+
+
+class RiskRaised(Payload):
+    type = "risk_raised"
+    authority = "tool"
+    id: Name
+    title: Name
+    description: Text = ""
+    severity: Severity = "medium"
+    status: RiskStatus = "open"
+
+
+class Observed(Payload):
+    type = "observed"
+    authority = "tool"
+    text: Name
+    evidence: str | None = None
+
+    def blob_hashes(self) -> tuple[str, ...]:
+        return (self.evidence,) if self.evidence else ()
+
+
+class TestFailure(Frozen):
+    test_id: Name
+    file: Text | None = None
+    name: Text | None = None
+    error_type: Text = ""
+    message: Text = ""
+    # "path:line" where the error was raised, which is often not the test's own file.
+    location: Text | None = None
+
+
+class TestsStarted(Payload):
+    type = "tests_started"
+    authority = "tool"
+    command: Text
+
+
+class TestsRan(Payload):
+    """One run's verdicts, as exact ids.
+
+    Capture works out what a run proves, so replay never depends on today's parsers. `passed` and
+    `skipped` need to hold only the tests that have failed before.
+    """
+
+    type = "tests_ran"
+    authority = "tool"
+    command: Text = ""
+    framework: Text = "pytest"
+    source: RunSource = "api"
+    exit_code: int | None = None
+    failures: tuple[TestFailure, ...] = ()
+    passed: tuple[Text, ...] = ()
+    skipped: tuple[Text, ...] = ()
+    gone: tuple[Text, ...] = ()
+    flaky: tuple[Text, ...] = ()
+    # The runner's own totals, where it gave them.
+    passed_count: int | None = None
+    failed_count: int | None = None
+    started_event: int | None = None
+    finished: bool = True
+    # The test that was running when the process died.
+    running: Text | None = None
+    # A fault of the run that belongs to no test.
+    error: Text | None = None
+    # Set where the same run may be offered twice, as with an imported file.
+    key: str | None = None
+
+    def lookup_keys(self) -> tuple[str, ...]:
+        return (f"run:{self.key}",) if self.key else ()
+
+
+class TestsRemoved(Payload):
+    type = "tests_removed"
+    authority = "tool"
+    test_ids: tuple[Text, ...]
+
+
+class CommandFailed(Payload):
+    type = "command_failed"
+    authority = "tool"
+    command: Text
+    message: Text
+    error_type: Text = ""
+    location: Text | None = None
+
+
+class CommandCleared(Payload):
+    """A command that had failed succeeded, or its script was deleted."""
+
+    type = "command_cleared"
+    authority = "tool"
+    command: Text
+
+
+class FileChanged(Payload):
+    type = "file_changed"
+    authority = "tool"
+    path: Name
+    change: Change = "modified"
+    old_path: Text | None = None
+    summary: Text = ""
+    before_hash: Text | None = None
+    after_hash: Text | None = None
+    added_lines: NonNegativeInt | None = None
+    removed_lines: NonNegativeInt | None = None
+    # False when it was read from a command and not checked against the disk.
+    confirmed: bool = True
+
+
+class DiskSeen(Payload):
+    """What the next look at the workspace is compared with: a commit, and what differs from it."""
+
+    type = "disk_seen"
+    authority = "system"
+    head: str | None = None
+    # Changes to the map of differing files; None takes a path out of it.
+    files: dict[Text, str | None] = Field(default_factory=dict)
+
+
+class ToolCalled(Payload):
+    type = "tool_called"
+    authority = "tool"
+    name: Text
+    call_id: Text | None = None
+    # The same id with the same result has the same key, and counts once.
+    key: str | None = None
+    summary: Text = ""
+    outcome: Text = ""
+    exit_code: int | None = None
+    failed: bool = False
+    evidence: str | None = None
+    # Long arguments are stored as evidence too: they hold what the agent wrote.
+    arguments: str | None = None
+    # Equal for the same action with the same result.
+    signature: str = ""
+    viewed: tuple[Text, ...] = ()
+    failed_edits: tuple[Text, ...] = ()
+    current_file: Text | None = None
+    shows_source: bool = False
+    # The plugin's runs that this call's output showed again.
+    claims: tuple[int, ...] = ()
+
+    def lookup_keys(self) -> tuple[str, ...]:
+        keys = [f"call:{self.key}"] if self.key else []
+        return (*keys, f"id:{self.call_id}") if self.call_id else tuple(keys)
+
+    def blob_hashes(self) -> tuple[str, ...]:
+        return tuple(filter(None, (self.evidence, self.arguments)))
+
+
+class BranchForked(Payload):
+    """The conversation was rewound. The envelope names the new branch."""
+
+    type = "branch_forked"
+    authority = "system"
+    parent: str
+    at_event: int
+    # What the parent held then, so that state need not keep every past plan.
+    decisions: tuple[DecisionMade, ...] = ()
+    subtasks: tuple[Subtask, ...] = ()
+
+
+class Cut(Frozen):
+    """A fresh start of the prompt: what is kept, and the blocks that stand for the rest."""
+
+    reason: str
+    context: str
+    digest: str | None = None
+    keep_from: int = 0
+    first_kept_step: str | None = None
+    dropped_steps: int = 0
+    # With the state at this event, these rebuild the receipt.
+    policy: dict[str, JsonValue] = Field(default_factory=dict)
+    query: Text = ""
+    transcript_from_event: int | None = None
+
+
+class PromptSent(Payload):
+    """One model call. Following `previous_block` back to a cut rebuilds its blocks."""
+
+    type = "prompt_sent"
+    authority = "system"
+    # The transcript's length, its hash, and the hash of its newest step alone.
+    position: int = 0
+    anchor: str | None = None
+    tip: str | None = None
+    parent: int | None = None
+    previous_block: int | None = None
+    cut: Cut | None = None
+    update: Text | None = None
+    sent_tokens: int = 0
+    full_tokens: int = 0
+    # The conversation is stored by the provider, so nothing could be trimmed.
+    server_held: bool = False
+    observe_only: bool = False
+
+    def lookup_keys(self) -> tuple[str, ...]:
+        named = {"prompt": self.anchor, "tip": self.tip, "child": self.parent}
+        return tuple(f"{kind}:{value}" for kind, value in named.items() if value)
+
+    def blob_hashes(self) -> tuple[str, ...]:
+        return tuple(filter(None, (self.cut.context, self.cut.digest))) if self.cut else ()
+
+
+class GapNoted(Payload):
+    """Something happened that could not be recorded."""
+
+    type = "gap_noted"
+    authority = "system"
+    reason: Text
+
+
+PAYLOADS: dict[str, type[Payload]] = {kind.type: kind for kind in Payload.__subclasses__()}

@@ -1,0 +1,146 @@
+"""The life of a test failure: open, then resolved or gone, and perhaps open again."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable
+from functools import cache
+
+from stateplane_core.events.payloads import TestFailure, TestsRan, TestsStarted
+from stateplane_core.state.ledger import HISTORY, RECENT, WorkspaceLedger, put, trim
+from stateplane_core.state.records import Edits, Failure, Procedure, TestRun
+
+_ADDRESS = re.compile(r"0x[0-9a-fA-F]+")
+_MOST_PATHS = 10
+_MOST_LEARNED = 10
+
+
+def start_run(space: WorkspaceLedger, started: TestsStarted, number: int) -> None:
+    run = TestRun(
+        command=started.command, source="plugin", finished=False, started_event=number, event=number
+    )
+    put(space.test_runs, number, run, RECENT)
+
+
+def finish_run(space: WorkspaceLedger, run: TestsRan, number: int) -> None:
+    started = run.started_event or number
+    failed = {failure.test_id: failure for failure in run.failures}
+    for test_id in run.flaky:
+        put(space.flaky_tests, test_id, number, RECENT)
+
+    def ran_since_failing(test_ids: Iterable[str]) -> list[str]:
+        # A slow run may have started before the edit that broke the test.
+        return [
+            test_id
+            for test_id in test_ids
+            if test_id not in failed
+            and test_id in space.open_failures
+            and space.open_failures[test_id].event < started
+        ]
+
+    @cache
+    def patched_since(event: int) -> Counter[str]:
+        return Counter(path for at, path in space.patches.items() if event < at < started)
+
+    for failure in failed.values():
+        _open(space, failure, run, number, patched_since)
+    _close(space, ran_since_failing(run.passed), "resolved", number)
+    remove_tests(space, ran_since_failing(run.gone), number)
+    for test_id in ran_since_failing(run.skipped):
+        space.open_failures[test_id] = space.open_failures[test_id].model_copy(
+            update={"skipped": True}
+        )
+    summary = TestRun(
+        command=run.command,
+        source=run.source,
+        exit_code=run.exit_code,
+        passed=run.passed_count,
+        failed=len(failed) if run.failed_count is None else run.failed_count,
+        finished=run.finished,
+        running=run.running,
+        error=run.error,
+        started_event=started,
+        event=number,
+    )
+    put(space.test_runs, started, summary, RECENT)
+    if _worked(run):
+        _learn_command(space, run.command, number)
+
+
+def remove_tests(space: WorkspaceLedger, test_ids: Iterable[str], number: int) -> None:
+    _close(space, [test for test in test_ids if test in space.open_failures], "gone", number)
+
+
+def _open(
+    space: WorkspaceLedger,
+    seen: TestFailure,
+    run: TestsRan,
+    number: int,
+    patched_since: Callable[[int], Counter[str]],
+) -> None:
+    history: dict[str, object] = {"first_event": number}
+    space.gone_failures.pop(seen.test_id, None)
+    if before := space.open_failures.get(seen.test_id):
+        history = {
+            "first_event": before.first_event,
+            "times_failed": before.times_failed + 1,
+            "regressed": before.regressed,
+            "patched_since_pass": before.patched_since_pass,
+        }
+        if _same_error(before, seen):
+            tried = Counter({edits.path: edits.count for edits in before.tried})
+            tried.update(patched_since(before.event))
+            history["tried"] = tuple(
+                Edits(path=path, count=count) for path, count in tried.most_common(_MOST_PATHS)
+            )
+    elif fixed := space.resolved_failures.pop(seen.test_id, None):
+        history["regressed"] = True
+        history["patched_since_pass"] = tuple(patched_since(fixed.event))[-_MOST_PATHS:]
+    failure = Failure.model_validate(
+        {
+            **seen.__dict__,
+            **history,
+            "framework": run.framework,
+            "source": run.source,
+            "flaky": seen.test_id in space.flaky_tests,
+            "event": number,
+        }
+    )
+    put(space.open_failures, seen.test_id, failure)
+
+
+def _same_error(before: Failure, now: TestFailure) -> bool:
+    return before.error_type == now.error_type and (
+        _ADDRESS.sub("", before.message) == _ADDRESS.sub("", now.message)
+    )
+
+
+def _close(space: WorkspaceLedger, test_ids: list[str], status: str, number: int) -> None:
+    if not test_ids:
+        return
+    closed = space.resolved_failures if status == "resolved" else space.gone_failures
+    # Trimming first keeps all that this one run closed, however many.
+    trim(closed, HISTORY)
+    for test_id in dict.fromkeys(test_ids):
+        update = {"status": status, "flaky": test_id in space.flaky_tests, "event": number}
+        put(closed, test_id, space.open_failures.pop(test_id).model_copy(update=update))
+
+
+def _worked(run: TestsRan) -> bool:
+    if run.source == "junit" or not run.command or not run.finished:
+        return False
+    if run.failures or run.failed_count or run.error:
+        return False
+    return bool(run.passed_count) or (run.source == "api" and run.exit_code == 0)
+
+
+def _learn_command(space: WorkspaceLedger, command: str, number: int) -> None:
+    before = space.learned_procedures.get(command)
+    procedure = Procedure(
+        name="Run tests",
+        command=command,
+        description="",
+        success_count=before.success_count + 1 if before else 1,
+        learned=True,
+        event=number,
+    )
+    put(space.learned_procedures, command, procedure, _MOST_LEARNED)

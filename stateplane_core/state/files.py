@@ -1,0 +1,93 @@
+"""What a patch does to the touched files, and to the rules that protect them."""
+
+from collections.abc import Collection
+
+from stateplane_core.events.payloads import Change, DiskSeen, FileChanged
+from stateplane_core.state.ledger import HISTORY, WorkspaceLedger, put
+from stateplane_core.state.protection import rules_protecting
+from stateplane_core.state.records import Constraint, TouchedFile, Violation
+
+# In place of a hash: the file does not exist.
+ABSENT = ""
+
+
+def change_file(
+    space: WorkspaceLedger, patch: FileChanged, rules: Collection[Constraint], number: int
+) -> None:
+    put(space.patches, number, patch.path, HISTORY)
+    if patch.change == "renamed" and patch.old_path:
+        update = {"path": patch.old_path, "change": "deleted", "old_path": None}
+        _touch(space, patch.model_copy(update=update), rules, number)
+    _touch(space, patch, rules, number)
+    if patch.change != "deleted":
+        space.current_file = patch.path
+    elif space.current_file == patch.path:
+        space.current_file = None
+
+
+def see_disk(space: WorkspaceLedger, seen: DiskSeen, number: int) -> None:
+    space.disk.head, space.disk.event = seen.head, number
+    for path, content in seen.files.items():
+        if content is None:
+            space.disk.files.pop(path, None)
+        else:
+            space.disk.files[path] = content
+
+
+def _touch(
+    space: WorkspaceLedger, patch: FileChanged, rules: Collection[Constraint], number: int
+) -> None:
+    earlier = space.touched_files.get(patch.path)
+    is_new = patch.change in ("created", "renamed") and (not earlier or earlier.hash == ABSENT)
+    before = ABSENT if is_new else patch.before_hash
+    after = ABSENT if patch.change == "deleted" else patch.after_hash
+    original = earlier.original_hash if earlier else before
+    old_path = patch.old_path or (earlier.old_path if earlier else None)
+    touched = TouchedFile(
+        path=patch.path,
+        change=_net_change(patch, original, after, old_path),
+        old_path=old_path,
+        summary=patch.summary or (earlier.summary if earlier else ""),
+        original_hash=original,
+        hash=after,
+        added_lines=_sum(earlier.added_lines if earlier else None, patch.added_lines),
+        removed_lines=_sum(earlier.removed_lines if earlier else None, patch.removed_lines),
+        edits=earlier.edits + 1 if earlier else 1,
+        confirmed=patch.confirmed,
+        event=number,
+    )
+    put(space.touched_files, patch.path, touched)
+    for rule in rules_protecting(patch.path, rules):
+        key = f"{rule.key}\n{patch.path}"
+        broken = space.violations.pop(key, None)
+        allowed = broken.original_hash if broken else before
+        if not _is_back(patch, allowed, after):
+            space.violations[key] = Violation(
+                key=rule.key,
+                path=patch.path,
+                original_hash=allowed,
+                confirmed=patch.confirmed,
+                event=number,
+            )
+
+
+def _is_back(patch: FileChanged, original: str | None, now: str | None) -> bool:
+    if original is None or now is None:
+        return patch.change == "reverted"
+    return original == now
+
+
+def _net_change(
+    patch: FileChanged, original: str | None, now: str | None, old_path: str | None
+) -> Change:
+    if now == ABSENT:
+        return "deleted"
+    if _is_back(patch, original, now):
+        return "reverted"
+    if original == ABSENT:
+        return "renamed" if old_path else "created"
+    return "modified"
+
+
+def _sum(earlier: int | None, lines: int | None) -> int | None:
+    return earlier if lines is None else (earlier or 0) + lines

@@ -1,0 +1,119 @@
+"""Everything that the reducer knows: all workspaces and branches of one session.
+
+Each dict is in the order of last change, and holds only frozen records, so a copy of the dicts is
+a safe draft.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, fields, is_dataclass, replace
+from itertools import islice
+from typing import Any, TypeVar
+
+from stateplane_core.events.envelope import MAIN_BRANCH
+from stateplane_core.events.payloads import Subtask
+from stateplane_core.state.records import (
+    Action,
+    CommandError,
+    Constraint,
+    Decision,
+    Evidence,
+    Failure,
+    Goal,
+    Observation,
+    Procedure,
+    Risk,
+    TestRun,
+    TouchedFile,
+    Usage,
+    ViewedFile,
+    Violation,
+)
+
+K = TypeVar("K")
+V = TypeVar("V")
+
+# Caps on the groups that grow with history. The log keeps all.
+RECENT = 50
+HISTORY = 500
+
+
+@dataclass
+class Disk:
+    """The workspace as last seen: a commit, and the hash of each file that differs from it."""
+
+    head: str | None = None
+    files: dict[str, str] = field(default_factory=dict)
+    event: int = 0
+
+
+@dataclass
+class WorkspaceLedger:
+    open_failures: dict[str, Failure] = field(default_factory=dict)
+    resolved_failures: dict[str, Failure] = field(default_factory=dict)
+    gone_failures: dict[str, Failure] = field(default_factory=dict)
+    flaky_tests: dict[str, int] = field(default_factory=dict)
+    test_runs: dict[int, TestRun] = field(default_factory=dict)
+    learned_procedures: dict[str, Procedure] = field(default_factory=dict)
+    command_errors: dict[str, CommandError] = field(default_factory=dict)
+    touched_files: dict[str, TouchedFile] = field(default_factory=dict)
+    viewed_files: dict[str, ViewedFile] = field(default_factory=dict)
+    patches: dict[int, str] = field(default_factory=dict)
+    violations: dict[str, Violation] = field(default_factory=dict)
+    actions: dict[int, Action] = field(default_factory=dict)
+    evidence: dict[str, Evidence] = field(default_factory=dict)
+    current_file: str | None = None
+    disk: Disk = field(default_factory=Disk)
+
+
+@dataclass
+class BranchLedger:
+    decisions: dict[str, Decision] = field(default_factory=dict)
+    superseded_decisions: dict[str, Decision] = field(default_factory=dict)
+    subtasks: tuple[Subtask, ...] = ()
+
+
+@dataclass
+class Ledger:
+    event: int = 0
+    active_branch: str = MAIN_BRANCH
+    goals: dict[str, Goal] = field(default_factory=dict)
+    completed_goals: dict[str, Goal] = field(default_factory=dict)
+    constraints: dict[str, Constraint] = field(default_factory=dict)
+    revoked_constraints: dict[str, Constraint] = field(default_factory=dict)
+    procedures: dict[str, Procedure] = field(default_factory=dict)
+    risks: dict[str, Risk] = field(default_factory=dict)
+    observations: dict[str, Observation] = field(default_factory=dict)
+    gaps: dict[int, str] = field(default_factory=dict)
+    usage: Usage = field(default_factory=Usage.model_construct)
+    workspaces: dict[str, WorkspaceLedger] = field(default_factory=dict)
+    branches: dict[str, BranchLedger] = field(default_factory=dict)
+
+    def workspace(self, name: str) -> WorkspaceLedger:
+        """For reading: an unknown workspace is empty, and is not added."""
+        return self.workspaces.get(name) or WorkspaceLedger()
+
+    def draft(self) -> Ledger:
+        copy: Ledger = _copied(self)
+        return copy
+
+
+def _copied(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _copied(item) for key, item in value.items()}
+    if is_dataclass(value) and not isinstance(value, type):
+        return replace(value, **{f.name: _copied(getattr(value, f.name)) for f in fields(value)})
+    return value
+
+
+def put(group: dict[K, V], key: K, value: V, cap: int | None = None) -> None:
+    """Add or replace an entry as the newest."""
+    group.pop(key, None)
+    group[key] = value
+    if cap is not None:
+        trim(group, cap)
+
+
+def trim(group: dict[K, V], cap: int) -> None:
+    for key in list(islice(group, max(0, len(group) - cap))):
+        del group[key]

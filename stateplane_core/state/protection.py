@@ -1,0 +1,35 @@
+"""Which paths a rule protects."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+from stateplane_core.state.records import Constraint
+
+_GLOB_PART = re.compile(r"\*\*/|\*\*|\*|\?|\[!?\w[\w.-]*\]|.", re.DOTALL)
+_WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+
+
+def rules_protecting(path: str, rules: Iterable[Constraint]) -> list[Constraint]:
+    return [rule for rule in rules if any(_glob(glob).fullmatch(path) for glob in rule.protects)]
+
+
+@lru_cache(maxsize=1024)
+def _glob(pattern: str) -> re.Pattern[str]:
+    """As in .gitignore: a name without a slash matches at any depth, and a folder covers its files.
+
+    Ours and not a library's, because replay must not change with what is installed.
+    """
+    pattern = pattern.rstrip("/")
+    anywhere = "" if "/" in pattern else "(?:.*/)?"
+    parts = _GLOB_PART.findall(pattern.removeprefix("./").removeprefix("/"))
+    try:
+        return re.compile(f"/?{anywhere}{''.join(map(_translate, parts))}(?:/.*)?", re.DOTALL)
+    except re.error:
+        return re.compile(re.escape(pattern))
+
+
+def _translate(part: str) -> str:
+    if len(part) > 1 and part.startswith("["):
+        return part.replace("[!", "[^")
+    return _WILDCARDS.get(part) or re.escape(part)

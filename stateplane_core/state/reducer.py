@@ -1,0 +1,186 @@
+"""Events in, state out. No clock, file, environment, randomness or plugin."""
+
+from collections.abc import Iterable
+
+from stateplane_core.events import payloads as p
+from stateplane_core.events.envelope import Event
+from stateplane_core.state import failures, files
+from stateplane_core.state.ledger import (
+    HISTORY,
+    RECENT,
+    BranchLedger,
+    Ledger,
+    WorkspaceLedger,
+    put,
+)
+from stateplane_core.state.protection import rules_protecting
+from stateplane_core.state.records import (
+    Action,
+    CommandError,
+    Constraint,
+    Decision,
+    Evidence,
+    Goal,
+    Observation,
+    Procedure,
+    Risk,
+    Usage,
+    ViewedFile,
+    recall_id,
+)
+
+
+def reduce(ledger: Ledger, events: Iterable[Event]) -> Ledger:
+    draft = ledger.draft()
+    for event in events:
+        apply(draft, event)
+    return draft
+
+
+def apply(draft: Ledger, event: Event) -> None:
+    """Fold one event into a draft that nobody else holds."""
+    draft.event = event.number
+    _apply_to_session(draft, event)
+    _apply_to_branch(draft, event)
+    if event.workspace not in draft.workspaces:
+        draft.workspaces[event.workspace] = WorkspaceLedger()
+    _apply_to_workspace(draft, draft.workspaces[event.workspace], event)
+
+
+def _apply_to_session(draft: Ledger, event: Event) -> None:
+    number = event.number
+    match payload := event.payload:
+        case p.GoalSet():
+            draft.completed_goals.pop(payload.title, None)
+            put(draft.goals, payload.title, Goal(**payload.__dict__, event=number))
+        case p.GoalCompleted() if payload.title in draft.goals:
+            goal = draft.goals.pop(payload.title).model_copy(update={"event": number})
+            put(draft.completed_goals, payload.title, goal)
+        case p.ConstraintSet():
+            draft.revoked_constraints.pop(payload.key, None)
+            put(draft.constraints, payload.key, Constraint(**payload.__dict__, event=number))
+            _forget_lifted_violations(draft)
+        case p.ConstraintRevoked() if payload.key in draft.constraints:
+            rule = draft.constraints.pop(payload.key).model_copy(update={"event": number})
+            put(draft.revoked_constraints, payload.key, rule)
+            _forget_lifted_violations(draft)
+        case p.ProcedureSet():
+            put(draft.procedures, payload.name, Procedure(**payload.__dict__, event=number))
+        case p.RiskRaised():
+            known = draft.risks.get(payload.id)
+            if not known or known.status != "released":
+                put(draft.risks, payload.id, Risk(**payload.__dict__, event=number))
+        case p.RiskReleased() if payload.id in draft.risks:
+            update = {"status": "released", "event": number}
+            put(draft.risks, payload.id, draft.risks[payload.id].model_copy(update=update))
+        case p.Observed():
+            observation = Observation(text=payload.text, event=number)
+            put(draft.observations, payload.text, observation, RECENT)
+        case p.GapNoted():
+            put(draft.gaps, number, payload.reason, RECENT)
+        case p.PromptSent():
+            draft.usage = Usage(
+                prompts=draft.usage.prompts + 1,
+                sent_tokens=draft.usage.sent_tokens + payload.sent_tokens,
+                full_tokens=draft.usage.full_tokens + payload.full_tokens,
+                last_prompt_event=number,
+            )
+
+
+def _forget_lifted_violations(draft: Ledger) -> None:
+    for space in draft.workspaces.values():
+        for key, violation in list(space.violations.items()):
+            rules = rules_protecting(violation.path, draft.constraints.values())
+            if all(rule.key != violation.key for rule in rules):
+                del space.violations[key]
+
+
+def _apply_to_branch(draft: Ledger, event: Event) -> None:
+    if event.branch not in draft.branches:
+        draft.branches[event.branch] = BranchLedger()
+    branch = draft.branches[event.branch]
+    match payload := event.payload:
+        case p.DecisionMade():
+            _decide(branch, payload, event.number)
+        case p.PlanSet():
+            branch.subtasks = payload.subtasks
+        case p.BranchForked():
+            for decision in payload.decisions:
+                _decide(branch, decision, payload.at_event)
+            branch.subtasks = payload.subtasks
+            draft.active_branch = event.branch
+        case p.PromptSent():
+            draft.active_branch = event.branch
+
+
+def _decide(branch: BranchLedger, made: p.DecisionMade, number: int) -> None:
+    if made.supersedes and (old := branch.decisions.pop(made.supersedes, None)):
+        update = {"superseded_by": made.title, "event": number}
+        put(branch.superseded_decisions, old.title, old.model_copy(update=update))
+    branch.superseded_decisions.pop(made.title, None)
+    decision = Decision(
+        title=made.title, rationale=made.rationale, applies_to=made.applies_to, event=number
+    )
+    put(branch.decisions, made.title, decision)
+
+
+def _apply_to_workspace(draft: Ledger, space: WorkspaceLedger, event: Event) -> None:
+    number = event.number
+    match payload := event.payload:
+        case p.ToolCalled():
+            _finish_action(space, payload, number)
+        case p.FileChanged():
+            files.change_file(space, payload, draft.constraints.values(), number)
+        case p.DiskSeen():
+            files.see_disk(space, payload, number)
+        case p.TestsStarted():
+            failures.start_run(space, payload, number)
+        case p.TestsRan():
+            failures.finish_run(space, payload, number)
+        case p.TestsRemoved():
+            failures.remove_tests(space, payload.test_ids, number)
+        case p.CommandFailed():
+            error = CommandError(**payload.__dict__, event=number)
+            put(space.command_errors, payload.command, error, RECENT)
+        case p.CommandCleared():
+            space.command_errors.pop(payload.command, None)
+
+
+def _finish_action(space: WorkspaceLedger, call: p.ToolCalled, number: int) -> None:
+    action = Action(
+        tool=call.name,
+        summary=call.summary,
+        outcome=call.outcome,
+        exit_code=call.exit_code,
+        failed=call.failed,
+        failed_edits=call.failed_edits,
+        signature=call.signature,
+        times=_times_before(space, call) + 1,
+        event=number,
+    )
+    put(space.actions, number, action, RECENT)
+    if call.evidence:
+        evidence = Evidence(
+            id=recall_id(number),
+            hash=call.evidence,
+            source=call.summary,
+            excerpt=call.outcome,
+            event=number,
+        )
+        put(space.evidence, call.evidence, evidence, RECENT)
+    for path in call.viewed:
+        put(space.viewed_files, path, ViewedFile(path=path, event=number), HISTORY // 5)
+    space.current_file = call.current_file or space.current_file
+    for started, run in list(space.test_runs.items()) if call.claims else ():
+        if run.event in call.claims:
+            space.test_runs[started] = run.model_copy(update={"claimed": True})
+
+
+def _times_before(space: WorkspaceLedger, call: p.ToolCalled) -> int:
+    last_patch = next(reversed(space.patches), 0)
+    for action in reversed(space.actions.values()):
+        if action.event < last_patch or not call.signature:
+            break
+        if action.signature == call.signature:
+            return action.times
+    return 0

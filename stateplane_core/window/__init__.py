@@ -1,0 +1,1 @@
+"""Deciding which parts of a transcript go into a request."""
