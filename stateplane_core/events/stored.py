@@ -34,7 +34,7 @@ def decode(stored: StoredEvent) -> Event:
         if fields["version"] > SCHEMA_VERSION:
             raise StoreError(
                 f"event {stored.number} was written by a newer StatePlane "
-                f"(schema {fields['version']}; this one reads {SCHEMA_VERSION}). Upgrade to read it."
+                f"(schema {fields['version']}; this one reads {SCHEMA_VERSION}). Upgrade it."
             )
         fields["payload"] = PAYLOADS[fields["type"]].model_validate(fields["payload"])
         return Event.model_validate(fields)

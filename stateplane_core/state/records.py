@@ -1,4 +1,4 @@
-"""The frozen records that state is made of. Each `event` is the number of the last one to touch it."""
+"""The frozen records that make up state. A record's `event` is the last one to touch it."""
 
 from typing import Literal
 
