@@ -76,12 +76,13 @@ class Journal:
             stored: list[StoredEvent] = []
 
             def make_batch(missed: list[StoredEvent]) -> Batch:
-                self._fold(ledger, missed)
+                # `build` may have caught the ledger up by itself.
+                self._fold(ledger, [event for event in missed if event.number > ledger.event])
                 events[:] = self._enveloped(build(ledger), ledger, origin)
                 stored.clear()
                 for event in events:
                     stored.append(encode(event, stored[-1].hash if stored else self._hash))
-                return batch_of(events, list(stored), blobs or {})
+                return batch_of(events, list(stored), blobs or {})._replace(follows=self._hash)
 
             self.store.append(self.session_id, ledger.event, make_batch)
             for event in events:

@@ -23,6 +23,8 @@ class Batch(NamedTuple):
     blobs: Sequence[Blob]
     # Lookup key to event number; a key that exists moves to the newer number.
     keys: Mapping[str, int]
+    # The hash of the event before these. A log that ends otherwise is not the writer's log.
+    follows: str | None = None
 
 
 class Snapshot(NamedTuple):
@@ -52,7 +54,7 @@ class Store(Protocol):
 
         `build` is given the events past `after` that it has not been given yet, and may read from
         this store. It may be called again if another writer got in first; only its last batch
-        counts, and that batch may be empty.
+        counts, and that batch may be empty. A first event creates its session.
         """
 
     def read(self, session: str, after: int = 0, until: int | None = None) -> Iterator[StoredEvent]:
@@ -60,6 +62,9 @@ class Store(Protocol):
 
     def find(self, session: str, keys: Sequence[str]) -> dict[str, int]:
         """The event number under each of these keys that exists."""
+
+    def count_keys(self, session: str, until: int) -> int:
+        """How many keys lead to an event up to this one."""
 
     def blob(self, session: str, hash: str) -> str | None: ...
 

@@ -1,0 +1,174 @@
+"""What both stores do with the same SQL.
+
+In a statement, `?` is a parameter, and `@` marks a table's name, which PostgreSQL prefixes.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+from stateplane_core.errors import CorruptLogError, StoreError
+from stateplane_core.events.stored import CHAIN_START, StoredEvent
+from stateplane_core.store.packing import compress, expand, key_hash
+from stateplane_core.store.protocol import Batch, Blob, SessionInfo, Snapshot
+from stateplane_core.store.terms import holds, query_terms
+
+SESSION_ID = "(SELECT id FROM @sessions WHERE name = ?)"
+
+_LAST_NUMBER = 2**63 - 1
+_PAGE = 500
+_BLOB_PAGE = 16
+_SNAPSHOTS_KEPT = 3
+
+
+class SqlStore(ABC):
+    label: str
+
+    @abstractmethod
+    def _rows(self, sql: str, *parameters: object) -> list[Any]:
+        """Run one statement that is safe to repeat."""
+
+    @abstractmethod
+    def _candidates(self, session: str, terms: Sequence[str]) -> list[str]:
+        """The hashes of the searchable blobs that may hold these terms, newest first."""
+
+    def sessions(self) -> list[SessionInfo]:
+        return sorted(map(SessionInfo._make, self._rows("SELECT name, head FROM @sessions")))
+
+    def create_session(self, session: str) -> None:
+        # Looking first spares a write lock to all but the first caller.
+        if not self._rows("SELECT 1 FROM @sessions WHERE name = ?", session):
+            self._rows("INSERT INTO @sessions (name) VALUES (?) ON CONFLICT DO NOTHING", session)
+
+    def read(self, session: str, after: int = 0, until: int | None = None) -> Iterator[StoredEvent]:
+        while True:
+            page = self._rows(
+                f"SELECT number, CAST(body AS TEXT), hash FROM @events WHERE session = {SESSION_ID}"
+                f" AND number > ? AND number <= ? ORDER BY number LIMIT {_PAGE}",
+                session,
+                _in_range(after),
+                _in_range(until),
+            )
+            yield from map(StoredEvent._make, page)
+            if len(page) < _PAGE:
+                return
+            after = page[-1][0]
+
+    def find(self, session: str, keys: Sequence[str]) -> dict[str, int]:
+        found = {}
+        for start in range(0, len(keys), _PAGE):
+            named = {key_hash(key): key for key in keys[start : start + _PAGE]}
+            rows = self._rows(
+                f"SELECT key, number FROM @lookups WHERE session = {SESSION_ID}"
+                f" AND key IN ({_marks(len(named))})",
+                session,
+                *named,
+            )
+            found.update({named[key]: number for key, number in rows})
+        return found
+
+    def count_keys(self, session: str, until: int) -> int:
+        sql = f"SELECT count(*) FROM @lookups WHERE session = {SESSION_ID} AND number <= ?"
+        return int(self._rows(sql, session, until)[0][0])
+
+    def blob(self, session: str, hash: str) -> str | None:
+        # A model may ask for any id, and one that a database cannot bind names nothing.
+        hashes = [hash] if hash.isprintable() else []
+        return next((blob.text for blob in self._blobs(session, hashes)), None)
+
+    def search(self, session: str, words: Sequence[str], limit: int) -> list[Blob]:
+        words = [word for word in words if word.strip()]
+        if not words or limit <= 0:
+            return []
+        if terms := query_terms(words):
+            hashes = self._candidates(session, terms)
+        else:
+            rows = self._rows(
+                f"SELECT hash FROM @blobs WHERE session = {SESSION_ID} AND searchable"
+                " ORDER BY number DESC, hash",
+                session,
+            )
+            hashes = [hash for (hash,) in rows]
+        matches = (blob for blob in self._blobs(session, hashes) if holds(blob.text, words))
+        return list(islice(matches, limit))
+
+    def save_snapshot(self, session: str, snapshot: Snapshot) -> None:
+        self._rows(
+            "INSERT INTO @snapshots (session, number, data)"
+            " SELECT id, ?, ? FROM @sessions WHERE name = ?"
+            " ON CONFLICT (session, number) DO UPDATE SET data = excluded.data",
+            snapshot.number,
+            compress(snapshot.body),
+            session,
+        )
+        self._rows(
+            f"DELETE FROM @snapshots WHERE session = {SESSION_ID} AND number <= ("
+            f" SELECT number FROM @snapshots WHERE session = {SESSION_ID}"
+            f" ORDER BY number DESC LIMIT 1 OFFSET {_SNAPSHOTS_KEPT})",
+            session,
+            session,
+        )
+
+    def load_snapshot(self, session: str, at_most: int | None = None) -> Snapshot | None:
+        rows = self._rows(
+            f"SELECT number, data FROM @snapshots WHERE session = {SESSION_ID} AND number <= ?"
+            " ORDER BY number DESC LIMIT 1",
+            session,
+            _in_range(at_most),
+        )
+        # A snapshot is only a cache: a damaged one is empty, and its reader passes it over.
+        return next((Snapshot(number, expand(data) or "") for number, data in rows), None)
+
+    def _blobs(self, session: str, hashes: Sequence[str]) -> Iterator[Blob]:
+        for start in range(0, len(hashes), _BLOB_PAGE):
+            page = hashes[start : start + _BLOB_PAGE]
+            rows = self._rows(
+                f"SELECT hash, number, data, searchable FROM @blobs WHERE session = {SESSION_ID}"
+                f" AND hash IN ({_marks(len(page))})",
+                session,
+                *page,
+            )
+            for hash, number, data, searchable in sorted(rows, key=lambda row: page.index(row[0])):
+                if (text := expand(data)) is None:
+                    raise CorruptLogError(
+                        f"{self._naming(session)}: the text stored with event {number} is damaged. "
+                        "Prune it, or restore a backup."
+                    )
+                yield Blob(hash, number, text, bool(searchable))
+
+    def _head(self, session: str) -> tuple[int, str]:
+        rows = self._rows("SELECT head, head_hash FROM @sessions WHERE name = ?", session)
+        return (rows[0][0], rows[0][1]) if rows else (0, CHAIN_START)
+
+    def _missed(self, session: str, after: int) -> list[StoredEvent]:
+        head, _ = self._head(session)
+        if head < after:
+            raise self._replaced(session)
+        missed = list(self.read(session, after, head)) if head > after else []
+        if len(missed) != head - after:
+            raise CorruptLogError(
+                f"{self._naming(session)}: events are missing from the log. "
+                "Run `stateplane verify`."
+            )
+        return missed
+
+    def _check_follows(self, session: str, batch: Batch, head_hash: str) -> None:
+        if batch.follows not in (None, head_hash):
+            raise self._replaced(session)
+
+    def _replaced(self, session: str) -> StoreError:
+        return StoreError(
+            f"{self._naming(session)} was deleted or replaced while it was open. Open it again."
+        )
+
+    def _naming(self, session: str) -> str:
+        return f'session "{session}" in {self.label}'
+
+
+def _marks(count: int) -> str:
+    return ",".join("?" * count)
+
+
+def _in_range(number: int | None) -> int:
+    return _LAST_NUMBER if number is None else max(-1, min(number, _LAST_NUMBER))

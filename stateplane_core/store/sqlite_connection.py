@@ -1,0 +1,109 @@
+"""One connection to a store's file, shared by threads and never carried across a fork."""
+
+import os
+import sqlite3
+import threading
+import time
+import weakref
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from stateplane_core.store import sqlite_file
+
+_everyone: "weakref.WeakSet[SharedConnection]" = weakref.WeakSet()
+_held_for_fork: "list[SharedConnection]" = []
+# Also keeps one thread from connecting to a file that another is still creating.
+_joining = threading.RLock()
+
+
+class SharedConnection:
+    def __init__(self, path: Path, *, create: bool) -> None:
+        self._path = path
+        self._create = create
+        self._lock = threading.RLock()
+        self._connection: sqlite3.Connection | None = None
+        self._file: tuple[int, int] | None = None
+        with _joining:
+            _everyone.add(self)
+            self.rows("SELECT 1")
+
+    def rows(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
+        # The clock starts before the lock, so that threads do not wait in series.
+        deadline = time.monotonic() + sqlite_file.LOCK_WAIT_SECONDS
+        with self._lock:
+            try:
+                connection = self._connection or self._connect()
+                return sqlite_file.patiently(connection, deadline, sql, parameters).fetchall()
+            except (sqlite3.Error, OSError, UnicodeError, OverflowError) as error:
+                raise sqlite_file.explained(error, self._path) from None
+
+    @contextmanager
+    def writing(self) -> Iterator[sqlite3.Connection]:
+        """A transaction that holds the file's write lock."""
+        deadline = time.monotonic() + sqlite_file.LOCK_WAIT_SECONDS
+        with self._lock:
+            try:
+                # After `git clean`, writes to the deleted file would succeed and be lost.
+                if self._file != self._file_now():
+                    self.close()
+                connection = self._connection or self._connect()
+                try:
+                    sqlite_file.patiently(connection, deadline, "BEGIN IMMEDIATE")
+                    yield connection
+                    connection.execute("COMMIT")
+                finally:
+                    connection.rollback()
+            except (sqlite3.Error, UnicodeError, OverflowError) as error:
+                raise sqlite_file.explained(error, self._path) from None
+
+    def close(self) -> None:
+        """The next use connects again."""
+        with self._lock:
+            if self._connection and not self._connection.in_transaction:
+                connection, self._connection = self._connection, None
+                connection.close()
+
+    def __del__(self) -> None:
+        with suppress(Exception):
+            self.close()
+
+    def _connect(self) -> sqlite3.Connection:
+        try:
+            self._connection = sqlite_file.connect(self._path, create=self._create)
+        except OSError as error:
+            raise sqlite_file.explained(error, self._path) from None
+        self._file = self._file_now()
+        return self._connection
+
+    def _file_now(self) -> tuple[int, int] | None:
+        try:
+            status = os.stat(self._path)
+        except OSError:
+            return None
+        return status.st_dev, status.st_ino
+
+
+def _close_before_fork() -> None:
+    # A child inherits SQLite's belief that it holds the file's locks, but not the locks. Even a new
+    # connection there would lose its writes when the parent closed the file.
+    _joining.acquire()
+    for shared in list(_everyone):
+        shared._lock.acquire()
+        _held_for_fork.append(shared)
+        shared.close()
+
+
+def _release_after_fork() -> None:
+    while _held_for_fork:
+        _held_for_fork.pop()._lock.release()
+    _joining.release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_close_before_fork,
+        after_in_parent=_release_after_fork,
+        after_in_child=_release_after_fork,
+    )
