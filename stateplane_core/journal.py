@@ -1,12 +1,13 @@
 """One session's log, and its ledger kept in step with every other writer."""
 
+import os
 import threading
 import time
+import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 
 from stateplane_core import snapshots
-from stateplane_core.errors import CorruptLogError, InvalidInputError, StoreError
+from stateplane_core.errors import CorruptLogError, InvalidInputError
 from stateplane_core.events.envelope import Event, Origin
 from stateplane_core.events.payloads import Payload, PromptSent
 from stateplane_core.events.stored import CHAIN_START, StoredEvent, check_link, decode, encode
@@ -32,6 +33,7 @@ class Journal:
         self._ledger: Ledger | None = None
         self._hash = CHAIN_START
         self._snapshot_event = 0
+        _journals.add(self)
 
     def ledger(self) -> Ledger:
         """The live ledger, caught up with the log. Hold `lock` while reading it."""
@@ -143,9 +145,24 @@ class Journal:
     def _snapshot_if_due(self, ledger: Ledger) -> None:
         if ledger.event - self._snapshot_event >= _SNAPSHOT_EVERY:
             self._snapshot_event = ledger.event
-            # The events are safe already; a missing snapshot only slows the next start.
-            with suppress(StoreError):
-                self.store.save_snapshot(self.session_id, snapshots.pack(ledger, self._hash))
+            snapshots.save(self.store, self.session_id, ledger, self._hash)
+
+
+_journals: weakref.WeakSet[Journal] = weakref.WeakSet()
+
+
+def _recover_after_fork() -> None:
+    for journal in _journals:
+        if journal.lock.acquire(blocking=False):
+            journal.lock.release()
+        else:
+            # A thread that did not come along holds it, and may have left the ledger half changed.
+            journal.lock = threading.RLock()
+            journal._ledger = None
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_recover_after_fork)
 
 
 def batch_of(

@@ -1,11 +1,13 @@
 """Snapshots of a ledger: a cache that spares a cold start the whole log."""
 
+from contextlib import suppress
 from functools import cache
 
 from pydantic import TypeAdapter
 
+from stateplane_core.errors import StoreError
 from stateplane_core.state.ledger import Ledger
-from stateplane_core.store.protocol import Snapshot
+from stateplane_core.store.protocol import Snapshot, Store
 from stateplane_core.text import fingerprint
 
 # Raise this with any change to the reducer or its records: older snapshots are then ignored.
@@ -20,6 +22,12 @@ def _adapter() -> TypeAdapter[Ledger]:
 def pack(ledger: Ledger, event_hash: str) -> Snapshot:
     body = _adapter().dump_json(ledger).decode()
     return Snapshot(ledger.event, f"{REDUCER_VERSION} {fingerprint(event_hash, body)} {body}")
+
+
+def save(store: Store, session: str, ledger: Ledger, event_hash: str) -> None:
+    # The events are safe already; a missing snapshot only slows the next start.
+    with suppress(StoreError):
+        store.save_snapshot(session, pack(ledger, event_hash))
 
 
 def is_current(snapshot: Snapshot) -> bool:

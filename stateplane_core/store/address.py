@@ -44,7 +44,8 @@ def label_of(target: str | os.PathLike[str]) -> str:
 def split_url(url: str) -> tuple[str, list[str]]:
     """The URL without its secrets, and the secrets, both as typed and decoded."""
     parts = re.fullmatch(_URL, url)
-    if not parts:
+    # With no "/" before the query, libpq takes an "@" in it for the end of the user's name.
+    if not parts or re.match(r"\w+://[^/@]*\?[\w%]+=[^/]*@", url):
         raise malformed_url()
     secrets = [parts["password"]]
     kept: list[str] = []

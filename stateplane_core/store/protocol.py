@@ -57,6 +57,9 @@ class Store(Protocol):
         counts, and that batch may be empty. A first event creates its session.
         """
 
+    def head(self, session: str) -> tuple[int, str]:
+        """The last event's number and hash, kept apart from the log so that a lost tail shows."""
+
     def read(self, session: str, after: int = 0, until: int | None = None) -> Iterator[StoredEvent]:
         """Events in order, fetched in pages so that no lock is held between them."""
 

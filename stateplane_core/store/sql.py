@@ -41,6 +41,10 @@ class SqlStore(ABC):
         if not self._rows("SELECT 1 FROM @sessions WHERE name = ?", session):
             self._rows("INSERT INTO @sessions (name) VALUES (?) ON CONFLICT DO NOTHING", session)
 
+    def head(self, session: str) -> tuple[int, str]:
+        rows = self._rows("SELECT head, head_hash FROM @sessions WHERE name = ?", session)
+        return (rows[0][0], rows[0][1]) if rows else (0, CHAIN_START)
+
     def read(self, session: str, after: int = 0, until: int | None = None) -> Iterator[StoredEvent]:
         while True:
             page = self._rows(
@@ -137,12 +141,8 @@ class SqlStore(ABC):
                     )
                 yield Blob(hash, number, text, bool(searchable))
 
-    def _head(self, session: str) -> tuple[int, str]:
-        rows = self._rows("SELECT head, head_hash FROM @sessions WHERE name = ?", session)
-        return (rows[0][0], rows[0][1]) if rows else (0, CHAIN_START)
-
     def _missed(self, session: str, after: int) -> list[StoredEvent]:
-        head, _ = self._head(session)
+        head, _ = self.head(session)
         if head < after:
             raise self._replaced(session)
         missed = list(self.read(session, after, head)) if head > after else []

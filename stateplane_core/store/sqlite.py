@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from stateplane_core.errors import StoreError
 from stateplane_core.events.stored import StoredEvent
@@ -27,7 +27,7 @@ class SqliteStore(SqlStore):
         missed = self._missed(session, after)
         after += len(missed)
         batch = build(missed)
-        if not batch.events and self._head(session)[0] == after:
+        if not batch.events and self.head(session)[0] == after:
             return
         blobs = _packed(batch)
         with self._file.writing() as connection:
@@ -124,35 +124,54 @@ def _write_blob(
         "SELECT id, searchable FROM blobs WHERE session = ? AND hash = ?", (owner, blob.hash)
     ).fetchone() or (None, False)
     if row is None:
-        row = connection.execute(
+        cursor = connection.execute(
             "INSERT INTO blobs (session, hash, number, searchable, data) VALUES (?, ?, ?, ?, ?)",
             (owner, blob.hash, blob.number, blob.searchable, data),
-        ).lastrowid
+        )
+        row = cast(int, cursor.lastrowid)
     else:
         connection.execute(
             "UPDATE blobs SET number = ?, searchable = ? WHERE id = ?",
             (blob.number, indexed or blob.searchable, row),
         )
     if blob.searchable and not indexed:
-        connection.execute(
-            "INSERT INTO blob_terms (rowid, terms) VALUES (?, ?)", (row, _owned(owner, terms))
-        )
+        _index(connection, row, owner, terms)
 
 
 def _delete_blobs(connection: sqlite3.Connection, owner: int, before: int | None) -> int:
-    chosen = "FROM blobs WHERE session = ?1 AND (?2 IS NULL OR number < ?2)"
-    indexed = connection.execute(f"SELECT id, data {chosen} AND searchable", (owner, before))
-    for row, data in indexed:
+    chosen = "FROM blobs WHERE session = :owner AND (:before IS NULL OR number < :before)"
+    choice = {"owner": owner, "before": before}
+    damaged = False
+    for row, data in connection.execute(f"SELECT id, data {chosen} AND searchable", choice):
+        if (text := expand(data)) is None:
+            damaged = True
+            break
         # An index without content must be told the terms that it is to forget.
         connection.execute(
             "INSERT INTO blob_terms (blob_terms, rowid, terms) VALUES ('delete', ?, ?)",
-            (row, _owned(owner, index_terms(expand(data) or ""))),
+            (row, _owned(owner, index_terms(text))),
         )
-    count = connection.execute(f"DELETE {chosen}", (owner, before)).rowcount
+    count = connection.execute(f"DELETE {chosen}", choice).rowcount
+    if damaged:
+        _rebuild_index(connection)
     if count:
         # Until its segments are merged, the index still spells out the forgotten terms.
         connection.execute("INSERT INTO blob_terms (blob_terms) VALUES ('optimize')")
     return count
+
+
+def _rebuild_index(connection: sqlite3.Connection) -> None:
+    connection.execute("INSERT INTO blob_terms (blob_terms) VALUES ('delete-all')")
+    for row, owner, data in connection.execute(
+        "SELECT id, session, data FROM blobs WHERE searchable"
+    ):
+        _index(connection, row, owner, index_terms(expand(data) or ""))
+
+
+def _index(connection: sqlite3.Connection, row: int, owner: int, terms: Iterable[str]) -> None:
+    connection.execute(
+        "INSERT INTO blob_terms (rowid, terms) VALUES (?, ?)", (row, _owned(owner, terms))
+    )
 
 
 def _owned(owner: int, terms: Iterable[str]) -> str:
