@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from stateplane_core import snapshots
 from stateplane_core.errors import CorruptLogError, InvalidInputError
-from stateplane_core.events.envelope import Event, Origin
+from stateplane_core.events.envelope import NOBODY, Event, Origin
 from stateplane_core.events.payloads import Payload, PromptSent
 from stateplane_core.events.stored import CHAIN_START, StoredEvent, check_link, decode, encode
 from stateplane_core.state.ledger import Ledger
@@ -21,7 +21,6 @@ from stateplane_core.store.protocol import Batch, Blob, Store
 Build = Callable[[Ledger], Sequence[Payload]]
 
 _SNAPSHOT_EVERY = 250
-_NOBODY = Origin()
 
 
 class Journal:
@@ -66,7 +65,7 @@ class Journal:
         return self.store.blob(self.session_id, hash)
 
     def write(
-        self, build: Build, origin: Origin = _NOBODY, blobs: Mapping[str, str] | None = None
+        self, build: Build, origin: Origin = NOBODY, blobs: Mapping[str, str] | None = None
     ) -> int:
         """Append what `build` returns, all or nothing, and give the last event's number.
 

@@ -32,3 +32,6 @@ class Origin(NamedTuple):
     run_id: str | None = None
     actor: str | None = None
     branch: str | None = None
+
+
+NOBODY = Origin()

@@ -266,7 +266,7 @@ class Cut(Frozen):
     keep_from: int = 0
     first_kept_step: str | None = None
     dropped_steps: int = 0
-    # With the state at this event, these rebuild the receipt.
+    # With the state as of the cut, these rebuild the receipt.
     policy: dict[str, JsonValue] = Field(default_factory=dict)
     query: Text = ""
     transcript_from_event: int | None = None
@@ -285,6 +285,9 @@ class PromptSent(Payload):
     previous_block: int | None = None
     cut: Cut | None = None
     update: Text | None = None
+    # The new block shows the state at this event, and follows this many transcript items.
+    as_of: int = 0
+    block_at: int = 0
     sent_tokens: int = 0
     full_tokens: int = 0
     # The conversation is stored by the provider, so nothing could be trimmed.

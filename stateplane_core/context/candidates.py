@@ -1,0 +1,197 @@
+"""Every line that a context could hold, with the section that it belongs in."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from stateplane_core.context.policy import Group
+from stateplane_core.context.wording import MESSAGE_CHARS, Wording, by_cause, listed
+from stateplane_core.state.records import Action, State, TestRun, recall_id
+from stateplane_core.text import one_line
+
+# Why a record is not even offered to the model.
+Retired = Literal["completed", "revoked", "superseded", "gone", "quarantined", "closed"]
+
+
+class Section(NamedTuple):
+    heading: str
+    group: Group
+    # What its best line is worth before relevance and age are counted.
+    weight: float
+
+
+GOALS = Section("Active goals", "active_goals", 9)
+HARD_RULES = Section("Hard constraints", "constraints", 20)
+SOFT_RULES = Section("Soft constraints", "constraints", 6)
+VIOLATIONS = Section("Broken rules", "constraints", 10)
+FAILURES = Section("Open failures", "open_failures", 8)
+ERRORS = Section("Current error", "open_failures", 7.5)
+RUNS = Section("Test runs", "open_failures", 6)
+REMAINING = Section("Remaining subtasks", "subtasks", 6.5)
+FINISHED = Section("Finished subtasks", "subtasks", 3)
+DECISIONS = Section("Relevant decisions", "decisions", 5.5)
+COMMANDS = Section("Useful commands", "procedures", 4.5)
+CURRENT_FILE = Section("Current file", "touched_files", 4.5)
+FILES = Section("Relevant files", "touched_files", 5)
+READ_FILES = Section("Files read", "touched_files", 2.5)
+RESOLVED = Section("Resolved failures", "resolved_failure_notes", 1.5)
+REPEATS = Section("Repeated actions", "episodes", 6)
+ACTIONS = Section("Completed actions", "episodes", 1.5)
+EVIDENCE = Section("Tool evidence", "tool_evidence", 1)
+RISKS = Section("Open risks", "risks", 4)
+FACTS = Section("Observations (from tools)", "generic_facts", 3)
+SAFETY = Section("Safety notes", "safety_notes", 7)
+
+# In the order in which they are shown.
+SECTIONS = (
+    *(GOALS, HARD_RULES, SOFT_RULES, VIOLATIONS, FAILURES, ERRORS, RUNS, REMAINING, FINISHED),
+    *(DECISIONS, COMMANDS, CURRENT_FILE, FILES, READ_FILES, RESOLVED, REPEATS, ACTIONS, EVIDENCE),
+    *(RISKS, FACTS, SAFETY),
+)
+
+REPEATED_FROM = 2
+_NEWEST_ACTIONS = 10
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Candidate:
+    id: str
+    section: Section
+    text: str
+    event: int
+    # A shorter form, for when the whole line does not fit.
+    brief: str | None = None
+    # More words to match against the request, which are not shown.
+    about: str = ""
+    # The tests that a line of failures stands for.
+    members: tuple[str, ...] = ()
+    retired: Retired | None = None
+
+
+def candidates_in(state: State, words: Wording) -> list[Candidate]:
+    parts = (_from_the_user, _failures, _from_the_agent, _files, _from_tools)
+    return [candidate for part in parts for candidate in part(state, words)]
+
+
+def _from_the_user(state: State, words: Wording) -> Iterator[Candidate]:
+    for goal in state.goals:
+        yield Candidate(f"goal:{goal.title}", GOALS, goal.title, goal.event, about=goal.description)
+    for goal in state.completed_goals:
+        yield Candidate(f"goal:{goal.title}", GOALS, goal.title, goal.event, retired="completed")
+    for rule in state.constraints:
+        section = HARD_RULES if rule.strength == "hard" else SOFT_RULES
+        yield Candidate(f"constraint:{rule.key}", section, words.rule(rule), rule.event)
+    for rule in state.revoked_constraints:
+        text = words.rule(rule)
+        yield Candidate(f"constraint:{rule.key}", SOFT_RULES, text, rule.event, retired="revoked")
+    for broken in state.violations:
+        id = f"violation:{broken.key}:{broken.path}"
+        yield Candidate(id, VIOLATIONS, words.violation(broken), broken.event)
+
+
+def _failures(state: State, words: Wording) -> Iterator[Candidate]:
+    for group in by_cause(state.open_failures):
+        yield Candidate(
+            f"failure:{group[0].test_id}",
+            FAILURES,
+            words.failures(group),
+            max(failure.event for failure in group),
+            brief=words.failures(group, brief=True),
+            members=tuple(failure.test_id for failure in group),
+        )
+    for error in state.command_errors:
+        brief = words.error(error, brief=True)
+        yield Candidate(f"error:{error.command}", ERRORS, words.error(error), error.event, brief)
+    for run in filter(went_wrong, state.test_runs[-1:]):
+        yield Candidate(f"run:{run.started_event}", RUNS, words.run(run), run.event)
+    if flaky := passing_but_flaky(state):
+        text = f"Flaky, passed on a rerun: {words.quoted(listed(flaky))}"
+        yield Candidate("flaky", RUNS, text, 0)
+    for fixed in state.resolved_failures:
+        text = f"{one_line(fixed.test_id)} is fixed"
+        yield Candidate(f"failure:{fixed.test_id}", RESOLVED, text, fixed.event)
+    for gone in state.gone_failures:
+        text = f"{one_line(gone.test_id)} no longer exists"
+        yield Candidate(f"failure:{gone.test_id}", RESOLVED, text, gone.event, retired="gone")
+
+
+def went_wrong(run: TestRun) -> bool:
+    return not run.finished or bool(run.error)
+
+
+def passing_but_flaky(state: State) -> list[str]:
+    if not state.flaky_tests:
+        return []
+    failing = {failure.test_id for failure in state.open_failures}
+    return [test_id for test_id in state.flaky_tests if test_id not in failing]
+
+
+def _from_the_agent(state: State, words: Wording) -> Iterator[Candidate]:
+    for place, subtask in enumerate(state.subtasks, 1):
+        status = {"pending": "", "in_progress": " (in progress)", "done": " (done)"}[subtask.status]
+        section = FINISHED if subtask.status == "done" else REMAINING
+        yield Candidate(f"subtask:{place}", section, one_line(subtask.title) + status, state.event)
+    for decision in (*state.decisions, *state.superseded_decisions):
+        yield Candidate(
+            f"decision:{decision.title}",
+            DECISIONS,
+            one_line(decision.title, MESSAGE_CHARS),
+            decision.event,
+            about=" ".join((decision.rationale, *decision.applies_to)),
+            retired="superseded" if decision.superseded_by else None,
+        )
+    for procedure in state.procedures:
+        id = f"procedure:{procedure.command if procedure.learned else procedure.name}"
+        yield Candidate(id, COMMANDS, words.procedure(procedure), procedure.event)
+
+
+def _files(state: State, words: Wording) -> Iterator[Candidate]:
+    # A single file is plainly the current one.
+    paths = {file.path for file in state.touched_files} | {f.path for f in state.viewed_files}
+    if state.current_file and paths != {state.current_file}:
+        yield Candidate("current-file", CURRENT_FILE, words.quoted(state.current_file), state.event)
+    for file in state.touched_files:
+        yield Candidate(f"file:{file.path}", FILES, words.file(file), file.event)
+    touched = {file.path: file for file in state.touched_files}
+    for viewed in state.viewed_files:
+        change = touched.get(viewed.path)
+        since = ""
+        if change and change.event > viewed.event:
+            since = ", deleted since" if change.change == "deleted" else ", changed since"
+        text = f"{words.quoted(viewed.path)} (recall {recall_id(viewed.event)}{since})"
+        yield Candidate(f"read:{viewed.path}", READ_FILES, text, viewed.event)
+
+
+def _from_tools(state: State, words: Wording) -> Iterator[Candidate]:
+    for action in repeated(state.actions[-3:]):
+        yield Candidate(f"repeat:{action.signature}", REPEATS, words.repeat(action), action.event)
+    newest = state.actions[-_NEWEST_ACTIONS:]
+    for action in newest:
+        yield Candidate(f"action:{action.event}", ACTIONS, words.action(action), action.event)
+    for evidence in state.evidence:
+        # A recent output is on its action's line already.
+        if evidence.excerpt and (not newest or evidence.event < newest[0].event):
+            text = (
+                f"[{evidence.id}] {one_line(evidence.source)} -> {words.quoted(evidence.excerpt)}"
+            )
+            yield Candidate(f"evidence:{evidence.id}", EVIDENCE, text, evidence.event)
+    for risk in state.risks:
+        if risk.status == "open":
+            yield Candidate(f"risk:{risk.id}", RISKS, words.risk(risk), risk.event)
+        else:
+            held = risk.status in ("quarantined", "flagged")
+            retired: Retired = "quarantined" if held else "closed"
+            text = one_line(risk.title)
+            yield Candidate(f"risk:{risk.id}", RISKS, text, risk.event, retired=retired)
+    for note in state.observations:
+        text = words.quoted(note.text, MESSAGE_CHARS)
+        if len(note.text) > MESSAGE_CHARS:
+            text += f" (recall {recall_id(note.event)})"
+        yield Candidate(f"observation:{note.event}", FACTS, text, note.event)
+    gaps = [f"Not everything was recorded: {one_line(gap)}" for gap in state.gaps[-1:]]
+    for place, line in enumerate([*words.safety(state.risks), *gaps], 1):
+        yield Candidate(f"safety:{place}", SAFETY, line, state.event)
+
+
+def repeated(actions: list[Action]) -> list[Action]:
+    return list({a.signature: a for a in actions if a.times >= REPEATED_FROM}.values())

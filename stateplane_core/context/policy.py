@@ -1,0 +1,75 @@
+"""What a caller may choose about the prompt."""
+
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import BeforeValidator, Field, StrictBool, StrictInt
+
+from stateplane_core.model import Frozen, checking
+
+Group = Literal[
+    "constraints",
+    "active_goals",
+    "open_failures",
+    "subtasks",
+    "decisions",
+    "procedures",
+    "touched_files",
+    "resolved_failure_notes",
+    "episodes",
+    "tool_evidence",
+    "risks",
+    "generic_facts",
+    "safety_notes",
+]
+GROUPS: tuple[Group, ...] = get_args(Group)
+
+
+def _in_one_order(groups: object) -> object:
+    # A set's order differs between processes, and the policy is stored with each cut.
+    if isinstance(groups, (set, frozenset, list, tuple)):
+        return sorted(set(map(str, groups)))
+    return groups
+
+
+Groups = Annotated[tuple[Group, ...], BeforeValidator(_in_one_order)]
+
+
+class StatePlaneContextPolicy(Frozen):
+    """Which state the model is shown, and how much of the transcript goes with it.
+
+    include_groups: only these groups. None is every group but `resolved_failure_notes`.
+    exclude_groups: never these groups.
+    token_budget: the most that the context block may take.
+    history_tokens: the most that the recent steps may take. None sends every step.
+    tokenizer: "estimate", or a tiktoken encoding or model name.
+    screen: quarantine lines of tool output that read as instructions.
+    observe_only: change no request, and only record what would have been sent.
+    """
+
+    include_groups: Groups | None = None
+    exclude_groups: Groups = ()
+    token_budget: Annotated[StrictInt, Field(gt=0)] = 2_000
+    history_tokens: Annotated[StrictInt, Field(ge=0)] | None = 18_000
+    tokenizer: str = "estimate"
+    screen: StrictBool = True
+    observe_only: StrictBool = False
+
+    def __init__(self, **options: Any) -> None:
+        with checking("StatePlaneContextPolicy"):
+            super().__init__(**options)
+
+
+def shows(policy: StatePlaneContextPolicy, group: Group) -> bool:
+    """Whether a fresh context may hold this group."""
+    if policy.include_groups is None and group == "resolved_failure_notes":
+        return False
+    return allows(policy, group)
+
+
+def allows(policy: StatePlaneContextPolicy, group: Group) -> bool:
+    wanted = policy.include_groups is None or group in policy.include_groups
+    return wanted and group not in policy.exclude_groups
+
+
+def changed(policy: StatePlaneContextPolicy, **options: Any) -> StatePlaneContextPolicy:
+    return StatePlaneContextPolicy(**{**policy.model_dump(exclude_unset=True), **options})

@@ -1,0 +1,63 @@
+"""Filling the token budget with the best candidates, and rendering them."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from stateplane_core.context.candidates import FAILURES, HARD_RULES, SECTIONS, Candidate, Section
+from stateplane_core.context.ranking import Ranked
+from stateplane_core.context.wording import CONTEXT_HEADER, NOT_A_REQUEST
+from stateplane_core.text import counted
+
+
+class Selection(NamedTuple):
+    text: str
+    tokens: int
+    # The line shown for each chosen candidate.
+    lines: dict[Candidate, str]
+
+
+def select(
+    ranked: Sequence[Ranked], offered: Sequence[Candidate], budget: int, count: Callable[[str], int]
+) -> Selection:
+    """Hard constraints always go in. `offered` gives the order within each section."""
+    lines = {candidate: candidate.text for candidate in offered if candidate.section == HARD_RULES}
+    required = len(lines)
+    opened = {candidate.section for candidate in lines}
+    # Rendered with no failure chosen, this also sets aside room to say how many are left out.
+    left = budget - count(_render(lines, offered, framed=True))
+    opened.add(FAILURES)
+    for candidate, _, _ in ranked:
+        if candidate in lines or left <= 0:
+            continue
+        heading = 0 if candidate.section in opened else count(f"{candidate.section.heading}:") + 1
+        for line in filter(None, (candidate.text, candidate.brief)):
+            if (cost := heading + count(f"- {line}") + 1) <= left:
+                lines[candidate] = line
+                opened.add(candidate.section)
+                left -= cost
+                break
+    # A tokenizer may count the whole differently from its parts.
+    while (tokens := count(text := _render(lines, offered, framed=True))) > budget:
+        if len(lines) == required:
+            text = _render(lines, offered, framed=False)
+            return Selection(text, count(text), lines)
+        lines.popitem()
+    return Selection(text, tokens, lines)
+
+
+def _render(lines: dict[Candidate, str], offered: Sequence[Candidate], *, framed: bool) -> str:
+    """Without the frame, a block is its first line and its chosen lines alone."""
+    sections: dict[Section, list[str]] = {section: [] for section in SECTIONS}
+    unlisted = 0
+    for candidate in offered:
+        if candidate in lines:
+            sections[candidate.section].append(lines[candidate])
+        else:
+            unlisted += len(candidate.members)
+    if unlisted and framed:
+        sections[FAILURES].append(f"{counted(unlisted, 'open failure')} not listed here")
+    text = [CONTEXT_HEADER, NOT_A_REQUEST] if framed else [CONTEXT_HEADER]
+    for section, shown in sections.items():
+        if shown:
+            text += [f"{section.heading}:", *(f"- {line}" for line in shown)]
+    return "\n".join(text)

@@ -1,0 +1,125 @@
+"""The few lines that tell a model what has changed since its last block."""
+
+from collections.abc import Iterator
+
+from stateplane_core.context.candidates import passing_but_flaky, repeated, went_wrong
+from stateplane_core.context.policy import Group, StatePlaneContextPolicy, allows
+from stateplane_core.context.tokens import counter
+from stateplane_core.context.wording import (
+    NOT_A_REQUEST,
+    UPDATE_HEADER,
+    Wording,
+    by_cause,
+    listed,
+)
+from stateplane_core.state.diff import StateDiff, diff
+from stateplane_core.state.records import Failure, State
+from stateplane_core.text import counted, one_line
+
+Line = tuple[Group, str]
+
+_MOST_FILES = 5
+_MOST_TESTS = 10
+
+
+def render_update(
+    told: State, now: State, policy: StatePlaneContextPolicy, *, rewound: bool = False
+) -> str | None:
+    """None when nothing has changed that the model should hear of."""
+    change, words = diff(told, now), Wording(now, policy)
+    rules = [
+        f"New {rule.strength} constraint: {words.rule(rule)}" for rule in change.constraints_added
+    ]
+    news = [
+        *_from_the_user(change, words),
+        *_failures(change, told, now, words),
+        *_work(change, words, rewound=rewound),
+        *_from_tools(change, words),
+    ]
+    lines = rules if allows(policy, "constraints") else []
+    others = [line for group, line in news if allows(policy, group)]
+    if not lines and not others:
+        return None
+    count = counter(policy.tokenizer)
+    left = policy.token_budget - count("\n- ".join([UPDATE_HEADER, NOT_A_REQUEST, *lines])) - 15
+    for place, line in enumerate(others):
+        left -= count(line) + 2
+        if left < 0 and place:
+            lines.append(f"{counted(len(others) - place, 'more change')} not listed here")
+            break
+        lines.append(line)
+    return "\n".join([UPDATE_HEADER, NOT_A_REQUEST, *(f"- {line}" for line in lines)])
+
+
+def _from_the_user(change: StateDiff, words: Wording) -> Iterator[Line]:
+    for rule in change.constraints_removed:
+        yield "constraints", f"No longer a constraint: {rule.text}"
+    for violation in change.violations_added:
+        yield "constraints", words.violation(violation)
+    if cleared := [violation.path for violation in change.violations_cleared]:
+        yield "constraints", f"Back as it was: {words.quoted(listed(cleared))}"
+    for goal in change.goals_added:
+        yield "active_goals", f"New goal: {goal.title}"
+    for goal in change.goals_completed:
+        yield "active_goals", f"Goal completed: {goal.title}"
+
+
+def _failures(change: StateDiff, told: State, now: State, words: Wording) -> Iterator[Line]:
+    def named(failures: list[Failure]) -> str:
+        return words.quoted(listed([failure.test_id for failure in failures], _MOST_TESTS), 2000)
+
+    still_open = f"{len(now.open_failures):,} still open"
+    if change.failures_resolved:
+        yield "open_failures", f"Fixed: {named(change.failures_resolved)} ({still_open})"
+    if change.failures_gone:
+        yield "open_failures", f"No longer exists: {named(change.failures_gone)} ({still_open})"
+    for run in filter(went_wrong, change.test_runs[-1:]):
+        yield "open_failures", words.run(run)
+    for error in change.errors_raised:
+        yield "open_failures", words.error(error)
+    for error in change.errors_cleared:
+        yield "open_failures", f"The error of `{one_line(error.command, 160)}` no longer stands"
+    for group in by_cause([*change.failures_opened, *change.failures_changed]):
+        yield "open_failures", words.failures(group)
+    if flaky := [test for test in passing_but_flaky(now) if test not in told.flaky_tests]:
+        yield "open_failures", f"Flaky, passed on a rerun: {words.quoted(listed(flaky))}"
+    if change.files_changed and any(_went_stale(f, told) for f in now.open_failures[-1:]):
+        yield "open_failures", "Files have changed since the failing tests last ran"
+
+
+def _went_stale(failure: Failure, told: State) -> bool:
+    was_stale = any(file.event > failure.event for file in told.touched_files[-1:])
+    return failure.event <= told.event and not was_stale
+
+
+def _work(change: StateDiff, words: Wording, *, rewound: bool) -> Iterator[Line]:
+    if files := change.files_changed:
+        lead = "Changed outside this line of the conversation, and still on disk" if rewound else ""
+        for file in files[-_MOST_FILES:]:
+            yield "touched_files", f"{lead or 'File'}: {words.file(file)}"
+        if others := [file.path for file in files[:-_MOST_FILES]]:
+            yield "touched_files", f"Also changed: {words.quoted(listed(others, 10), 1000)}"
+    for decision in change.decisions_added:
+        yield "decisions", f"Decided: {one_line(decision.title, 600)}"
+    for decision in change.decisions_removed:
+        yield "decisions", f"Superseded: {one_line(decision.title, 600)}"
+    if change.subtasks is not None:
+        left = [subtask.title for subtask in change.subtasks if subtask.status != "done"]
+        done = f"{len(change.subtasks) - len(left)} of {len(change.subtasks)} subtasks done"
+        yield "subtasks", f"Plan: {done}" + (f"; remaining: {listed(left, 10)}" if left else "")
+    for procedure in change.procedures_added:
+        # A learned command is one that the agent has just run.
+        if not procedure.learned:
+            yield "procedures", f"Useful command: {words.procedure(procedure)}"
+
+
+def _from_tools(change: StateDiff, words: Wording) -> Iterator[Line]:
+    for action in repeated(change.actions[-3:]):
+        yield "episodes", words.repeat(action)
+    for note in words.safety(change.risks_changed):
+        yield "safety_notes", f"Safety notes: {note}"
+    for risk in change.risks_changed:
+        if risk.status == "open":
+            yield "risks", f"Risk: {words.risk(risk)}"
+    for observation in change.observations_added:
+        yield "generic_facts", f"Observed by a tool: {words.quoted(observation.text, 600)}"

@@ -1,0 +1,123 @@
+"""What adapters call. The host comes first: a fault of ours warns once, and the agent goes on."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from typing import TYPE_CHECKING, Any
+
+from stateplane_core import wiring
+from stateplane_core.context.wording import Wording
+from stateplane_core.errors import InvalidInputError
+from stateplane_core.events.envelope import NOBODY, Origin
+from stateplane_core.intake import Intake, take_in
+from stateplane_core.state.protection import rules_protecting
+from stateplane_core.text import one_line
+from stateplane_core.window.chat import CHAT
+from stateplane_core.window.items import Call, Codec, M, Result
+from stateplane_core.window.prompter import Prompter
+
+if TYPE_CHECKING:
+    from stateplane_core.engine import Engine
+
+
+class Host:
+    """Every method may wait for the store or for git: async callers use a thread."""
+
+    def __init__(self, engine: "Engine") -> None:
+        self._engine = engine
+        self._prompter = Prompter(engine.journal, engine.recorder, engine.policy)
+
+    def prepare(self, messages: Sequence[M], codec: Codec[M], origin: Origin = NOBODY) -> list[M]:
+        """Record the transcript's unseen calls, and give the messages to send.
+
+        Each `origin.actor` has its own window. On any fault the transcript goes as it was.
+        """
+        with self.guarded():
+            self._engine.settled()
+            return self._prompter.prepare(messages, codec, origin)
+        self._keep_newest_calls(messages, codec, origin)
+        return list(messages)
+
+    def prepare_chat(self, messages: Sequence[Any]) -> list[Any]:
+        """As `prepare`, but a malformed message is the caller's fault and raises."""
+        self._prompter.read(messages, CHAT, None)
+        return self.prepare(messages, CHAT)
+
+    def record_transcript(
+        self, messages: Sequence[M], codec: Codec[M], origin: Origin = NOBODY
+    ) -> None:
+        """Record the transcript's unseen calls, when no model call follows."""
+        with self.guarded():
+            self._engine.settled()
+            self._prompter.record_only(messages, codec, origin)
+            return
+        self._keep_newest_calls(messages, codec, origin)
+
+    def record(self, call: Call, result: Result, origin: Origin = NOBODY) -> None:
+        """Record a call at once. A transcript that shows the same id and text adds nothing."""
+        intake: Intake | None = None
+        with self.guarded():
+            intake = take_in(
+                call.name,
+                call.arguments,
+                result.text,
+                call_id=call.id,
+                exit_code=result.exit_code,
+                failed=result.failed,
+            )
+            self._engine.settled()
+            self._engine.recorder.record_calls([intake], origin)
+            return
+        if intake:
+            self._engine.backlog.keep(intake, origin)
+
+    def block_for(self, conversation: str | None, request: str, origin: Origin) -> str | None:
+        """For history that the provider holds: first the context, then each update, else None."""
+        with self.guarded():
+            self._engine.settled()
+            return self._prompter.block_for(conversation, request, origin)
+        return None
+
+    def refusal(self, name: str, arguments: object) -> str | None:
+        """What to tell a model whose edit tool is about to change a protected path."""
+        with self.guarded():
+            state = self._engine.journal.state()
+            if self._engine.policy.observe_only or not any(r.protects for r in state.constraints):
+                return None
+            reading = self._engine.recorder.read(take_in(name, arguments, "").call)
+            edits = reading.edits if reading.kind == "edit" else ()
+            # The way back from a violation is an edit too.
+            broken = {violation.path for violation in state.violations}
+            for path in (path for edit in edits for path in (edit.path, edit.old_path) if path):
+                if path not in broken and (rules := rules_protecting(path, state.constraints)):
+                    rule = Wording(state, self._engine.policy).rule(rules[0])
+                    return (
+                        f"Error: {one_line(path)} was not changed, because the user's rule "
+                        f"protects it: {rule} Find a way that leaves it as it is."
+                    )
+        return None
+
+    def wired(self) -> AbstractContextManager[None]:
+        """Hold this while a tool runs, so that its `pytest` records here. It never blocks."""
+        is_local = self._engine.recorder.root is not None
+        return wiring.wired(self._engine.environment() if is_local else {})
+
+    @contextmanager
+    def guarded(self) -> Iterator[None]:
+        """Turn any error inside into one warning."""
+        try:
+            yield
+        except Exception as error:
+            kind = "input" if isinstance(error, InvalidInputError) else "fault"
+            cause = one_line(f"{type(error).__name__}: {error}", 500)
+            self._engine.warner.once(
+                kind,
+                f"{cause}. The agent goes on: while this lasts its transcript is sent as it is, "
+                "and its tool calls are kept to be recorded later.",
+            )
+
+    def _keep_newest_calls(self, messages: Sequence[M], codec: Codec[M], origin: Origin) -> None:
+        with suppress(Exception):
+            for step in self._prompter.read(messages, codec, origin.actor).steps[-1:]:
+                for exchange in step.exchanges:
+                    if exchange.event is None:
+                        self._engine.backlog.keep(exchange.intake(), origin)

@@ -1,0 +1,291 @@
+"""The session that users hold."""
+
+import os
+from collections.abc import Mapping, Sequence
+from types import EllipsisType
+from typing import Any, Literal, Self
+
+from pydantic import JsonValue
+
+from stateplane_core import arguments as checked
+from stateplane_core.context.build import build_context
+from stateplane_core.context.policy import StatePlaneContextPolicy
+from stateplane_core.context.receipt import Context
+from stateplane_core.engine import Engine
+from stateplane_core.entries import Entries
+from stateplane_core.errors import InvalidInputError
+from stateplane_core.events import payloads as p
+from stateplane_core.events.envelope import Origin
+from stateplane_core.recall import recall
+from stateplane_core.state.diff import StateDiff, diff
+from stateplane_core.state.records import State
+from stateplane_core.warn import warn
+
+PathLike = str | os.PathLike[str]
+
+
+class StatePlaneSession:
+    """One agent task's log and state. Safe to share between threads and asyncio tasks.
+
+    Every call that writes returns the number of its last event.
+    """
+
+    def __init__(self, engine: Engine) -> None:
+        """Use `local` or `connect`."""
+        self._engine = checked.engine(engine)
+
+    @classmethod
+    def local(
+        cls,
+        path: PathLike | None = None,
+        *,
+        session_id: str = "default",
+        token_budget: int | None = None,
+        policy: StatePlaneContextPolicy | None = None,
+        workspace: PathLike | EllipsisType | None = ...,
+        workspace_id: str | None = None,
+        plugins: Sequence[object] = (),
+    ) -> Self:
+        """Open a session in a SQLite file, by default the repository's `.stateplane/state.db`.
+
+        `workspace` is the folder that the agent edits: by default the current repository, and None
+        where its files are not on this machine. `plugins` teach StatePlane your own tools.
+        """
+        engine = Engine.open(
+            checked.store_path(path),
+            session_id,
+            checked.session_policy(policy, token_budget),
+            folder=checked.workspace_folder(workspace),
+            workspace_id=workspace_id,
+            plugins=plugins,
+        )
+        return cls(engine)
+
+    @classmethod
+    def connect(
+        cls,
+        url: str,
+        *,
+        session_id: str = "default",
+        token_budget: int | None = None,
+        policy: StatePlaneContextPolicy | None = None,
+        workspace: PathLike | EllipsisType | None = ...,
+        workspace_id: str | None = None,
+        plugins: Sequence[object] = (),
+    ) -> Self:
+        """Open a session on a PostgreSQL server. The options are those of `local`."""
+        engine = Engine.open(
+            checked.server_url(url),
+            session_id,
+            checked.session_policy(policy, token_budget),
+            folder=checked.workspace_folder(workspace),
+            workspace_id=workspace_id,
+            plugins=plugins,
+        )
+        return cls(engine)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        journal = self._engine.journal
+        return f"<StatePlaneSession {journal.session_id!r} in {journal.store.label}>"
+
+    def close(self) -> None:
+        self._engine.close()
+
+    def record_goal(self, title: str, description: str = "", *, run_id: str | None = None) -> int:
+        entries = Entries(self._engine, "record_goal", run_id)
+        return entries.add(p.GoalSet, title=title, description=description)
+
+    def complete_goal(self, title: str, *, run_id: str | None = None) -> int:
+        entries = Entries(self._engine, "complete_goal", run_id)
+        return entries.end(p.GoalCompleted, "active goal", lambda state: state.goals, title=title)
+
+    def record_user_constraint(
+        self,
+        key: str,
+        value: JsonValue = None,
+        text: str | None = None,
+        *,
+        strength: Literal["hard", "soft"] = "hard",
+        protects: Sequence[str] = (),
+        run_id: str | None = None,
+    ) -> int:
+        """Set a rule, replacing any with this key. `protects` are globs that may not change."""
+        return Entries(self._engine, "record_user_constraint", run_id).constraint(
+            key=key, value=value, text=text, strength=strength, protects=protects
+        )
+
+    def revoke_constraint(self, key: str, *, run_id: str | None = None) -> int:
+        entries = Entries(self._engine, "revoke_constraint", run_id)
+        return entries.end(p.ConstraintRevoked, "rule", lambda state: state.constraints, key=key)
+
+    def record_test_run(
+        self,
+        command: str,
+        exit_code: int | None = None,
+        *,
+        framework: str = "pytest",
+        failures: Sequence[Mapping[str, Any]] = (),
+        passed: Sequence[str] | None = None,
+        run_id: str | None = None,
+    ) -> int:
+        """Without `passed`, the command's targets decide which open failures the run resolves.
+
+        A failure has `test_id`, and may have `file`, `name`, `error_type`, `message`, `location`.
+        """
+        return Entries(self._engine, "record_test_run", run_id).test_run(
+            command=command,
+            exit_code=exit_code,
+            framework=framework,
+            failures=failures,
+            passed=passed,
+        )
+
+    def record_file_patch(
+        self,
+        path: PathLike,
+        summary: str = "",
+        *,
+        before_hash: str | None = None,
+        after_hash: str | None = None,
+        added_lines: int | None = None,
+        removed_lines: int | None = None,
+        run_id: str | None = None,
+    ) -> int:
+        return Entries(self._engine, "record_file_patch", run_id).file_patch(
+            path,
+            summary=summary,
+            before_hash=before_hash,
+            after_hash=after_hash,
+            added_lines=added_lines,
+            removed_lines=removed_lines,
+        )
+
+    def record_decision(
+        self,
+        title: str,
+        rationale: str = "",
+        *,
+        applies_to: Sequence[str] = (),
+        supersedes: str | None = None,
+        run_id: str | None = None,
+    ) -> int:
+        return Entries(self._engine, "record_decision", run_id).decision(
+            title=title, rationale=rationale, applies_to=applies_to, supersedes=supersedes
+        )
+
+    def record_procedure(
+        self,
+        name: str,
+        command: str,
+        description: str = "",
+        *,
+        success_count: int = 0,
+        run_id: str | None = None,
+    ) -> int:
+        return Entries(self._engine, "record_procedure", run_id).add(
+            p.ProcedureSet,
+            name=name,
+            command=command,
+            description=description,
+            success_count=success_count,
+        )
+
+    def record_subtasks(
+        self, subtasks: Sequence[Mapping[str, str]], *, run_id: str | None = None
+    ) -> int:
+        """Replace the plan. Each has a `title`, and a `status`: pending, in_progress or done."""
+        return Entries(self._engine, "record_subtasks", run_id).add(p.PlanSet, subtasks=subtasks)
+
+    def record_risk(
+        self,
+        title: str,
+        description: str = "",
+        *,
+        severity: Literal["low", "medium", "high", "critical"] = "medium",
+        status: Literal["open", "quarantined", "resolved"] = "open",
+        run_id: str | None = None,
+    ) -> int:
+        """A quarantined risk is counted in the context, and its text stays out."""
+        return Entries(self._engine, "record_risk", run_id).risk(
+            title=title, description=description, severity=severity, status=status
+        )
+
+    def release_risk(self, id: str, *, run_id: str | None = None) -> int:
+        """Let the model see quarantined lines. The id is in their marker and in the receipt."""
+        entries = Entries(self._engine, "release_risk", run_id)
+        return entries.end(p.RiskReleased, "risk", lambda state: state.risks, id=id)
+
+    def record_tool_call(
+        self,
+        name: str,
+        arguments: Mapping[str, Any] | str | None,
+        output: object,
+        call_id: str | None = None,
+        exit_code: int | None = None,
+        failed: bool = False,
+        *,
+        run_id: str | None = None,
+    ) -> int:
+        """The same `call_id` with the same output counts once."""
+        return Entries(self._engine, "record_tool_call", run_id).tool_call(
+            arguments, output, name=name, call_id=call_id, exit_code=exit_code, failed=failed
+        )
+
+    def observe(self, text: str, *, run_id: str | None = None) -> int:
+        """Record plain text. It has a tool's authority, so it is never a rule."""
+        return Entries(self._engine, "observe", run_id).observation(text)
+
+    def state(self, at: int | None = None) -> State:
+        """The state now, or after the event with this number."""
+        return self._engine.settled().state(checked.event_number(at))
+
+    def diff(self, start: int, end: int | None = None) -> StateDiff:
+        return diff(*checked.in_order(self.state(start), self.state(end)))
+
+    def context(
+        self, query: str | None = None, policy: StatePlaneContextPolicy | None = None
+    ) -> Context:
+        """The block that a model would get, with its receipt. It records nothing."""
+        policy = checked.call_policy(policy, self._engine.policy)
+        context = build_context(self.state(), policy, checked.text("query", query, default=""))
+        for warning in context.receipt.warnings:
+            warn(warning)
+        return context
+
+    def recall(self, query: str) -> str:
+        """The stored tool output with this id, or the passages that match these words."""
+        return recall(self._engine.settled(), query, screen=self._engine.policy.screen)
+
+    def prepare_openai_request(
+        self, model: str, instructions: str, user_input: str, run_id: str | None = None
+    ) -> dict[str, Any]:
+        """Arguments for `client.responses.create`, with the state in place of a transcript."""
+        request = {
+            "model": checked.text("model", model),
+            "instructions": checked.text("instructions", instructions),
+        }
+        user_input = checked.text("user_input", user_input)
+        origin = Origin(run_id=checked.text("run_id", run_id, default="") or None)
+        block = self._engine.host.block_for(None, user_input, origin)
+        texts = [block, user_input] if block else [user_input]
+        return {**request, "input": [{"role": "user", "content": text} for text in texts]}
+
+    def prepare_messages(self, messages: Sequence[Any]) -> list[Any]:
+        """Record a chat transcript's new tool calls, and return the messages to send for it."""
+        return self._engine.host.prepare_chat(checked.transcript(messages))
+
+    def shell_env(self) -> dict[str, str]:
+        """Variables that make a shell's `pytest` record into this session. None is a password."""
+        return self._engine.environment()
+
+
+def engine_of(session: StatePlaneSession) -> Engine:
+    if not isinstance(session, StatePlaneSession):
+        raise InvalidInputError(f"expected a StatePlaneSession, not {type(session).__name__}")
+    return session._engine

@@ -1,0 +1,86 @@
+"""Bringing the log up to date with a transcript: its branch, and the calls not yet seen."""
+
+from collections.abc import Sequence
+from weakref import WeakKeyDictionary
+
+from stateplane_core.capture.reading import Reading
+from stateplane_core.events.envelope import Origin
+from stateplane_core.events.payloads import BranchForked, DecisionMade
+from stateplane_core.journal import Journal
+from stateplane_core.recorder import Recorder
+from stateplane_core.text import fingerprint
+from stateplane_core.window.layout import prompt_at
+from stateplane_core.window.lineage import Lineage
+from stateplane_core.window.transcript import Exchange, Transcript
+
+
+class CatchUp:
+    def __init__(self, journal: Journal, recorder: Recorder) -> None:
+        self._journal = journal
+        self._recorder = recorder
+        self._readings: WeakKeyDictionary[Exchange, Reading] = WeakKeyDictionary()
+
+    def reading(self, exchange: Exchange) -> Reading:
+        if exchange not in self._readings:
+            self._readings[exchange] = self._recorder.read(exchange.intake().call)
+        return self._readings[exchange]
+
+    def event_of(self, exchange: Exchange) -> int | None:
+        self.look_up([exchange])
+        return exchange.event
+
+    def look_up(self, exchanges: Sequence[Exchange]) -> None:
+        """Fill in the event numbers of those that the log holds."""
+        unknown = {f"call:{e.key}": e for e in exchanges if e.event is None}
+        for key, number in self._journal.find(list(unknown)).items():
+            unknown[key].event = number
+
+    def branch_for(self, lineage: Lineage) -> str:
+        if lineage.parent:
+            return prompt_at(self._journal, lineage.parent)[0].branch
+        with self._journal.lock:
+            return self._journal.ledger().active_branch
+
+    def fork(self, transcript: Transcript, lineage: Lineage, origin: Origin) -> Origin:
+        """Start a branch that holds what the agent had decided and planned at the parent."""
+        at = lineage.parent or 0
+        then = self._journal.state(at, origin.branch)
+        forked = BranchForked(
+            parent=then.branch,
+            at_event=at,
+            decisions=tuple(
+                DecisionMade(title=d.title, rationale=d.rationale, applies_to=d.applies_to)
+                for d in then.decisions
+            ),
+            subtasks=tuple(then.subtasks),
+        )
+        # These calls are in the new line too, but were recorded on the old one.
+        carried = [
+            payload
+            for exchange in self._since(transcript, lineage)
+            if exchange.event
+            for payload in self.reading(exchange).branch_payloads
+        ]
+        name = fingerprint(transcript.anchors[-1], str(self._journal.state().event))[:8]
+        origin = origin._replace(branch=f"fork-{name}")
+        self._journal.write(lambda _: [forked, *carried], origin)
+        return origin
+
+    def record(self, transcript: Transcript, lineage: Lineage, origin: Origin) -> bool:
+        """Returns whether the disk was looked at on the way."""
+        unseen = [exchange for exchange in self._since(transcript, lineage) if not exchange.event]
+        if not unseen:
+            return False
+        intakes = [exchange.intake() for exchange in unseen]
+        readings = [self._recorder.read(intake.call) for intake in intakes]
+        numbers = self._recorder.record_calls(intakes, origin, readings)
+        for exchange, reading, number in zip(unseen, readings, numbers, strict=True):
+            exchange.event, self._readings[exchange] = number, reading
+        return any(reading.edits or reading.may_write for reading in readings)
+
+    def _since(self, transcript: Transcript, lineage: Lineage) -> list[Exchange]:
+        start = len(transcript.exchanges)
+        while start and transcript.exchanges[start - 1].position >= lineage.known_items:
+            start -= 1
+        self.look_up(transcript.exchanges[start:])
+        return transcript.exchanges[start:]

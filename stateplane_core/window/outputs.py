@@ -1,0 +1,74 @@
+"""Tool results as a model is shown them: mended, screened, and cut if oversized."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from stateplane_core.capture.reading import Reading
+from stateplane_core.capture.screening import mask
+from stateplane_core.context.policy import StatePlaneContextPolicy
+from stateplane_core.context.tokens import counter
+from stateplane_core.state.records import recall_id
+from stateplane_core.text import mend
+from stateplane_core.window.clipping import clip, output_cap
+from stateplane_core.window.transcript import Exchange, Step
+
+
+class ShownStep(NamedTuple):
+    items: int
+    tokens: int
+    # New text for the results of each item that cannot be sent as it is.
+    edits: dict[int, list[str]]
+
+
+class Outputs:
+    """Valid for one set of released risks."""
+
+    def __init__(
+        self,
+        policy: StatePlaneContextPolicy,
+        released: frozenset[str],
+        read: Callable[[Exchange], Reading],
+        event_of: Callable[[Exchange], int | None],
+    ) -> None:
+        self.released = released
+        self._policy = policy
+        self._read = read
+        self._event_of = event_of
+        self._count = counter(policy.tokenizer)
+        self._shown: WeakKeyDictionary[Step, ShownStep] = WeakKeyDictionary()
+
+    def of(self, step: Step) -> ShownStep:
+        shown = self._shown.get(step)
+        if shown is None or shown.items != len(step.positions):
+            shown = self._shown[step] = self._show(step)
+        return shown
+
+    def _show(self, step: Step) -> ShownStep:
+        history = self._policy.history_tokens
+        sizes = [exchange.tokens for exchange in step.exchanges]
+        cap = None if history is None else output_cap(sizes, history)
+        tokens, changed = step.own_tokens, set()
+        texts: dict[int, list[str]] = {}
+        for exchange in step.exchanges:
+            text = self._text(exchange, cap)
+            texts.setdefault(exchange.position, []).append(text)
+            if text == exchange.result.text:
+                tokens += exchange.tokens
+            else:
+                tokens += self._count(text)
+                changed.add(exchange.position)
+        return ShownStep(len(step.positions), tokens, {at: texts[at] for at in changed})
+
+    def _text(self, exchange: Exchange, cap: int | None) -> str:
+        text = mend(exchange.result.text)
+        if self._policy.screen:
+            masked = mask(text, self.released)
+            # An agent that rewrites a source file from a masked view would delete the line.
+            if masked is not text and not self._read(exchange).shows_source:
+                text = masked
+        if cap is not None and exchange.tokens > cap:
+            event = self._event_of(exchange)
+            chars = len(exchange.result.text) * cap // exchange.tokens
+            text = clip(text, chars, recall_id(event) if event else None)
+        return text

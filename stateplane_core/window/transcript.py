@@ -1,0 +1,183 @@
+"""A transcript read into steps. It grows with its conversation, so each message is read once."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from stateplane_core.context.wording import is_block
+from stateplane_core.errors import InvalidInputError
+from stateplane_core.intake import MAX_NESTING, Intake, as_text, call_key, take_in
+from stateplane_core.text import fingerprint
+from stateplane_core.window.items import Call, Codec, Item, Result
+
+MESSAGE_TOKENS = 4
+ATTACHMENT_TOKENS = 1_000
+
+
+@dataclass(eq=False)
+class Exchange:
+    """A call with its result. The call is None for a stray result."""
+
+    call: Call | None
+    result: Result
+    # Which item holds the result, and how many tokens its text has.
+    position: int
+    tokens: int
+    key: str
+    # Its event in the log, once that is known.
+    event: int | None = None
+
+    def intake(self) -> Intake:
+        call, result = self.call or Call("", "unknown", None), self.result
+        return take_in(
+            call.name,
+            call.arguments,
+            result.text,
+            call_id=result.call_id,
+            exit_code=result.exit_code,
+            failed=result.failed,
+            key=self.key,
+        )
+
+
+@dataclass(eq=False)
+class Step:
+    """A model's turn with its reasoning, calls and results. It is kept or dropped whole."""
+
+    positions: list[int]
+    # Of what the model produced alone, so it holds even when a host rewrites the results.
+    hash: str
+    own_tokens: int = 0
+    has_calls: bool = False
+    exchanges: list[Exchange] = field(default_factory=list)
+    # False if an earlier step's result comes after this step's start.
+    can_start_window: bool = True
+    # The agent's last word before the user spoke again.
+    is_answer: bool = False
+
+    @property
+    def start(self) -> int:
+        return self.positions[0]
+
+
+class Transcript:
+    def __init__(self, codec: Codec[Any], actor: str | None, count: Callable[[str], int]) -> None:
+        self.codec = codec
+        self.actor = actor
+        self.items: list[Item] = []
+        # Where each item is in the host's list, which may also hold our own blocks.
+        self.sources: list[int] = []
+        # anchors[n] is the hash of the first n items.
+        self.anchors = [fingerprint(actor or "")]
+        self.steps: list[Step] = []
+        self.exchanges: list[Exchange] = []
+        # Items that belong to no step.
+        self.pinned: list[int] = []
+        self.tokens = 0
+        self.item_tokens: list[int] = []
+        self._count = count
+        self._copies: list[object] = []
+        self._waiting: dict[str, list[tuple[Call, int]]] = {}
+        self._repeats: Counter[str] = Counter()
+
+    def leads_to(self, plain: list[object]) -> bool:
+        return self._copies == plain[: len(self._copies)]
+
+    def extend(self, messages: Sequence[Any], plain: list[object]) -> None:
+        for source in range(len(self._copies), len(messages)):
+            try:
+                item = self.codec.read(messages[source])
+            except InvalidInputError as error:
+                raise InvalidInputError(f"message {source}: {error}") from None
+            # A host that feeds a prepared request back in would pile our blocks up for good.
+            if item.role != "user" or not is_block(item.text):
+                self.sources.append(source)
+                self._add(item)
+            self._copies.append(_copied(plain[source]))
+
+    def request(self) -> str:
+        """The user's latest words."""
+        items = (self.items[position] for position in reversed(self.pinned))
+        return next((item.text for item in items if item.role == "user" and item.text), "")
+
+    def tip(self) -> str | None:
+        return next((step.hash for step in reversed(self.steps) if step.has_calls), None)
+
+    def place_for_block(self) -> int:
+        """The end, unless that would part a call from its result or reasoning from its partner."""
+        if self.steps and self.steps[-1].positions[-1] == len(self.items) - 1:
+            newest = len(self.steps) - 1
+            waiting = any(step == newest for calls in self._waiting.values() for _, step in calls)
+            if waiting or self.items[-1].role == "reasoning":
+                return next(step.start for step in reversed(self.steps) if step.can_start_window)
+        return len(self.items)
+
+    def _add(self, item: Item) -> None:
+        position = len(self.items)
+        said = [item.text, *(f"{c.id} {c.name} {as_text(c.arguments)}" for c in item.calls)]
+        heard = [f"{result.call_id} {result.text}" for result in item.results]
+        self.anchors.append(fingerprint(self.anchors[-1], item.role, *said, *heard))
+        own_tokens = MESSAGE_TOKENS + ATTACHMENT_TOKENS * item.attachments + self._count(item.text)
+        own_tokens += sum(self._count(f"{c.name} {as_text(c.arguments)}") for c in item.calls)
+        step = self._step_for(item)
+        self.items.append(item)
+        if step is None:
+            self.pinned.append(position)
+        else:
+            step.positions.append(position)
+            step.own_tokens += own_tokens
+            step.has_calls |= bool(item.calls)
+            if item.role != "tool":
+                step.hash = fingerprint(step.hash, *said)
+        for call in item.calls:
+            self._waiting.setdefault(call.id, []).append((call, len(self.steps) - 1))
+        exchanges = [self._pair(result, position) for result in item.results]
+        self.exchanges += exchanges
+        if step is not None:
+            step.exchanges += exchanges
+        self.item_tokens.append(own_tokens + sum(exchange.tokens for exchange in exchanges))
+        self.tokens += self.item_tokens[-1]
+
+    def _step_for(self, item: Item) -> Step | None:
+        newest = self.steps[-1] if self.steps else None
+        follows_model = bool(self.items) and self.items[-1].role in ("assistant", "reasoning")
+        if item.role in ("system", "user"):
+            if newest and item.role == "user" and not newest.exchanges and not newest.has_calls:
+                newest.is_answer = True
+            elif newest and item.role == "user" and follows_model and self.items[-1].text:
+                # Hosted tools run inside the turn that answers.
+                newest.is_answer = len(newest.exchanges) > 0 and not self.items[-1].calls
+            return None
+        if item.role != "tool" and not follows_model:
+            self.steps.append(Step([], self.anchors[0]))
+        return self.steps[-1] if self.steps else None
+
+    def _pair(self, result: Result, position: int) -> Exchange:
+        call = None
+        if waiting := self._waiting.get(result.call_id):
+            # An id may be reused: the result answers the first such call of the latest turn.
+            place = next(i for i, (_, step) in enumerate(waiting) if step == waiting[-1][1])
+            call, step = waiting.pop(place)
+            if not waiting:
+                del self._waiting[result.call_id]
+            for later in self.steps[step + 1 :]:
+                later.can_start_window = False
+        identity = result.call_id or self.anchors[-1]
+        key = call_key(identity, result.text)
+        repeat = self._repeats[key]
+        self._repeats[key] += 1
+        key = call_key(identity, result.text, repeat) if repeat else key
+        return Exchange(call, result, position, self._count(result.text), key)
+
+
+def _copied(value: object, depth: int = 0) -> object:
+    """Hosts edit messages in place. Strings are shared, which keeps later comparisons quick."""
+    if depth < MAX_NESTING:
+        if isinstance(value, dict):
+            return {key: _copied(item, depth + 1) for key, item in value.items()}
+        if isinstance(value, list):
+            return [_copied(item, depth + 1) for item in value]
+        if isinstance(value, tuple):
+            return tuple(_copied(item, depth + 1) for item in value)
+    return value
