@@ -50,6 +50,8 @@ MIGRATIONS = [
             """CREATE VIRTUAL TABLE blob_terms USING fts5 (
                 terms, content='', detail=none, columnsize=0, tokenize="ascii tokenchars '_'"
             )""",
+            """CREATE TABLE indexed (blob INTEGER NOT NULL)""",
+            """INSERT INTO indexed VALUES (0)""",
             """CREATE TABLE snapshots (
                 session INTEGER NOT NULL,
                 number INTEGER NOT NULL,

@@ -17,21 +17,24 @@ from stateplane_core.store.terms import ANY, index_terms
 _MIGRATION_LOCK = int.from_bytes(b"StatePln", "big")
 _to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
-# One statement, which does nothing unless the log ends where the writer believes. So it is safe to
-# send twice. Rows travel as JSON, which the client makes far faster than arrays.
-_APPEND = """
-WITH moved AS (
+# The parts of one statement, which does nothing unless the log ends where the writer believes, and
+# so is safe to send twice. Rows travel as JSON, which the client makes far faster than arrays.
+_MOVE_HEAD = """WITH moved AS (
     UPDATE @sessions SET head = ?, head_hash = ?
-    WHERE name = ? AND head = ? AND head_hash = coalesce(?, head_hash) RETURNING id
-), events AS (
+    WHERE name = ? AND head = ? AND head_hash = coalesce(?, head_hash)
+    RETURNING id, head, head_hash
+)"""
+_ADD_EARLIER_EVENTS = """, events AS (
     INSERT INTO @events (session, number, body, hash)
     SELECT id, number, body, hash
     FROM moved, json_to_recordset(?::json) AS _ (number bigint, body text, hash text)
-), lookups AS (
+)"""
+_ADD_LOOKUPS = """, lookups AS (
     INSERT INTO @lookups (session, key, number)
     SELECT id, key::bigint, value::bigint FROM moved, json_each_text(?::json)
     ON CONFLICT (session, key) DO UPDATE SET number = excluded.number
-), blobs AS (
+)"""
+_ADD_BLOBS = """, blobs AS (
     INSERT INTO @blobs AS kept (session, hash, number, searchable, terms, data)
     SELECT id, hash, number, terms IS NOT NULL,
         array_to_tsvector(string_to_array(terms, ' ')), decode(data, 'base64')
@@ -40,9 +43,10 @@ WITH moved AS (
         number = excluded.number,
         searchable = kept.searchable OR excluded.searchable,
         terms = coalesce(kept.terms, excluded.terms)
-)
-SELECT 1 FROM moved
-"""
+)"""
+_ADD_LAST_EVENT = """
+    INSERT INTO @events (session, number, body, hash) SELECT id, head, ?, head_hash FROM moved
+    RETURNING 1"""
 
 
 class PostgresStore(SqlStore):
@@ -116,13 +120,13 @@ class PostgresStore(SqlStore):
             return self.head(session)[0] == after
         if not after:
             self.create_session(session)
-        parameters = _append_parameters(session, after, batch)
+        sql, parameters = _append_statement(session, after, batch)
         sent = 0
 
         def send() -> bool:
             nonlocal sent
             sent += 1
-            return bool(self._rows(_APPEND, *parameters)) or (
+            return bool(self._rows(sql, *parameters)) or (
                 sent > 1 and self._has(session, batch.events[-1])
             )
 
@@ -145,7 +149,8 @@ class PostgresStore(SqlStore):
                 after += len(missed)
                 batch = build(missed)
                 if batch.events:
-                    if not self._rows(_APPEND, *_append_parameters(session, after, batch)):
+                    sql, parameters = _append_statement(session, after, batch)
+                    if not self._rows(sql, *parameters):
                         raise self._replaced(session)
                     in_doubt = batch.events[-1]
             self._rows("COMMIT")
@@ -175,9 +180,9 @@ class PostgresStore(SqlStore):
         self._rows("COMMIT")
 
 
-def _append_parameters(session: str, after: int, batch: Batch) -> tuple[object, ...]:
+def _append_statement(session: str, after: int, batch: Batch) -> tuple[str, list[object]]:
     last = batch.events[-1]
-    events = [event._asdict() for event in batch.events]
+    earlier = [event._asdict() for event in batch.events[:-1]]
     lookups = {key_hash(key): number for key, number in batch.keys.items()}
     blobs = [
         {
@@ -188,5 +193,10 @@ def _append_parameters(session: str, after: int, batch: Batch) -> tuple[object, 
         }
         for blob in batch.blobs
     ]
-    rows = map(_to_json, (events, lookups, blobs))
-    return (last.number, last.hash, session, after, batch.follows, *rows)
+    sql = _MOVE_HEAD
+    parameters: list[object] = [last.number, last.hash, session, after, batch.follows]
+    for part, rows in (_ADD_EARLIER_EVENTS, earlier), (_ADD_LOOKUPS, lookups), (_ADD_BLOBS, blobs):
+        if rows:
+            sql += part
+            parameters.append(_to_json(rows))
+    return sql + _ADD_LAST_EVENT, [*parameters, last.body]

@@ -1,20 +1,18 @@
 """The store in one SQLite file."""
 
 import sqlite3
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from stateplane_core.errors import StoreError
 from stateplane_core.events.stored import StoredEvent
-from stateplane_core.store.packing import compress, expand, key_hash
+from stateplane_core.store import sqlite_index
+from stateplane_core.store.packing import compress, key_hash
 from stateplane_core.store.protocol import Batch, Blob
 from stateplane_core.store.sql import SqlStore
 from stateplane_core.store.sqlite_connection import SharedConnection
-from stateplane_core.store.terms import ANY, index_terms
-
-_Packed = list[tuple[Blob, bytes, set[str]]]
 
 
 class SqliteStore(SqlStore):
@@ -29,11 +27,11 @@ class SqliteStore(SqlStore):
         batch = build(missed)
         if not batch.events and self.head(session)[0] == after:
             return
-        blobs = _packed(batch)
+        blobs = _compressed(batch)
         with self._file.writing() as connection:
             if missed := self._missed(session, after):
                 batch = build(missed)
-                blobs = _packed(batch)
+                blobs = _compressed(batch)
             if batch.events:
                 self._write(connection, session, batch, blobs)
 
@@ -41,7 +39,7 @@ class SqliteStore(SqlStore):
         with self._file.writing() as connection:
             if (owner := self._id(session)) is None:
                 return
-            _delete_blobs(connection, owner, None)
+            sqlite_index.delete_blobs(connection, "session = ?", [owner])
             for table in ("events", "lookups", "snapshots"):
                 connection.execute(f"DELETE FROM {table} WHERE session = ?", (owner,))
             connection.execute("DELETE FROM sessions WHERE id = ?", (owner,))
@@ -49,8 +47,8 @@ class SqliteStore(SqlStore):
 
     def prune(self, session: str, before: int) -> int:
         with self._file.writing() as connection:
-            owner = self._id(session)
-            count = 0 if owner is None else _delete_blobs(connection, owner, before)
+            old = "session = ? AND number < ?"
+            count = sqlite_index.delete_blobs(connection, old, [self._id(session), before])
         if count:
             self._shrink()
         return count
@@ -62,23 +60,15 @@ class SqliteStore(SqlStore):
         return self._file.rows(sql.replace("@", ""), parameters)
 
     def _candidates(self, session: str, terms: Sequence[str]) -> list[str]:
-        if (owner := self._id(session)) is None:
-            return []
-        every = " AND ".join(f'"{owner}_{term}"*' for term in terms)
-        rows = self._rows(
-            "SELECT hash FROM blob_terms CROSS JOIN blobs ON blobs.id = blob_terms.rowid"
-            " WHERE blob_terms MATCH ? AND session = ? ORDER BY number DESC, hash",
-            f'"{owner}_{ANY}" OR ({every})',
-            owner,
-        )
-        return [hash for (hash,) in rows]
+        owner = self._id(session)
+        return [] if owner is None else sqlite_index.candidates(self._file, owner, terms)
 
     def _id(self, session: str) -> int | None:
         rows = self._rows("SELECT id FROM sessions WHERE name = ?", session)
         return rows[0][0] if rows else None
 
     def _write(
-        self, connection: sqlite3.Connection, session: str, batch: Batch, blobs: _Packed
+        self, connection: sqlite3.Connection, session: str, batch: Batch, blobs: list[bytes]
     ) -> None:
         select = "SELECT id, head_hash FROM sessions WHERE name = ?"
         if not (row := connection.execute(select, (session,)).fetchone()):
@@ -99,8 +89,10 @@ class SqliteStore(SqlStore):
             "INSERT OR REPLACE INTO lookups (session, key, number) VALUES (?, ?, ?)",
             [(owner, key_hash(key), number) for key, number in batch.keys.items()],
         )
-        for blob, data, terms in blobs:
-            _write_blob(connection, owner, blob, data, terms)
+        for blob, data in zip(batch.blobs, blobs, strict=True):
+            _write_blob(connection, owner, blob, data)
+        if blobs:
+            sqlite_index.catch_up_if_due(connection)
 
     def _shrink(self) -> None:
         # What was deleted is overwritten already. This gives the space back and empties the
@@ -110,70 +102,20 @@ class SqliteStore(SqlStore):
                 self._rows(statement)
 
 
-def _packed(batch: Batch) -> _Packed:
-    return [
-        (blob, compress(blob.text), index_terms(blob.text) if blob.searchable else set())
-        for blob in batch.blobs
-    ]
+def _compressed(batch: Batch) -> list[bytes]:
+    return [compress(blob.text) for blob in batch.blobs]
 
 
-def _write_blob(
-    connection: sqlite3.Connection, owner: int, blob: Blob, data: bytes, terms: set[str]
-) -> None:
-    row, indexed = connection.execute(
-        "SELECT id, searchable FROM blobs WHERE session = ? AND hash = ?", (owner, blob.hash)
-    ).fetchone() or (None, False)
-    if row is None:
-        cursor = connection.execute(
-            "INSERT INTO blobs (session, hash, number, searchable, data) VALUES (?, ?, ?, ?, ?)",
-            (owner, blob.hash, blob.number, blob.searchable, data),
-        )
-        row = cast(int, cursor.lastrowid)
-    else:
+def _write_blob(connection: sqlite3.Connection, owner: int, blob: Blob, data: bytes) -> None:
+    if blob.searchable:
+        # A text that becomes searchable needs a new id, or the index would never take it in.
         connection.execute(
-            "UPDATE blobs SET number = ?, searchable = ? WHERE id = ?",
-            (blob.number, indexed or blob.searchable, row),
+            "UPDATE blobs SET searchable = 1, id = (SELECT max(id) + 1 FROM blobs)"
+            " WHERE session = ? AND hash = ? AND NOT searchable",
+            (owner, blob.hash),
         )
-    if blob.searchable and not indexed:
-        _index(connection, row, owner, terms)
-
-
-def _delete_blobs(connection: sqlite3.Connection, owner: int, before: int | None) -> int:
-    chosen = "FROM blobs WHERE session = :owner AND (:before IS NULL OR number < :before)"
-    choice = {"owner": owner, "before": before}
-    damaged = False
-    for row, data in connection.execute(f"SELECT id, data {chosen} AND searchable", choice):
-        if (text := expand(data)) is None:
-            damaged = True
-            break
-        # An index without content must be told the terms that it is to forget.
-        connection.execute(
-            "INSERT INTO blob_terms (blob_terms, rowid, terms) VALUES ('delete', ?, ?)",
-            (row, _owned(owner, index_terms(text))),
-        )
-    count = connection.execute(f"DELETE {chosen}", choice).rowcount
-    if damaged:
-        _rebuild_index(connection)
-    if count:
-        # Until its segments are merged, the index still spells out the forgotten terms.
-        connection.execute("INSERT INTO blob_terms (blob_terms) VALUES ('optimize')")
-    return count
-
-
-def _rebuild_index(connection: sqlite3.Connection) -> None:
-    connection.execute("INSERT INTO blob_terms (blob_terms) VALUES ('delete-all')")
-    for row, owner, data in connection.execute(
-        "SELECT id, session, data FROM blobs WHERE searchable"
-    ):
-        _index(connection, row, owner, index_terms(expand(data) or ""))
-
-
-def _index(connection: sqlite3.Connection, row: int, owner: int, terms: Iterable[str]) -> None:
     connection.execute(
-        "INSERT INTO blob_terms (rowid, terms) VALUES (?, ?)", (row, _owned(owner, terms))
+        "INSERT INTO blobs (session, hash, number, searchable, data) VALUES (?, ?, ?, ?, ?)"
+        " ON CONFLICT (session, hash) DO UPDATE SET number = excluded.number",
+        (owner, blob.hash, blob.number, blob.searchable, data),
     )
-
-
-def _owned(owner: int, terms: Iterable[str]) -> str:
-    """Each session has terms of its own, so a search never reads another's part of the index."""
-    return f" {owner}_".join(["", *terms])

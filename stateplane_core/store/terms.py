@@ -15,7 +15,7 @@ _MOST_QUERY_TERMS = 32
 _TERM_LENGTH = 12
 _CHUNK = 1 << 18
 _WORDS_ONLY = bytes(byte if bytes([byte]).isalnum() else ord(" ") for byte in range(256))
-_HUMP = re.compile(r"(?<=[a-z0-9])[A-Z]|(?<=[A-Z])[A-Z](?=[a-z])")
+_HUMP = re.compile(r"[A-Z](?:(?<=[a-z0-9].)|(?<=[A-Z].)(?=[a-z]))")
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 
 
@@ -25,11 +25,13 @@ def index_terms(text: str) -> set[str]:
     # Chunks bound the memory; they overlap so that no term is lost at a seam.
     for start in range(0, len(text), _CHUNK):
         chunk = text[start : start + _CHUNK + _TERM_LENGTH]
-        words = set(_words(chunk))
-        for word in [word for word in words if not word.islower()]:
-            humps = (hump.start() for hump in _HUMP.finditer(word))
-            words.update([word[at : at + _TERM_LENGTH] for at in humps])
-        terms.update([word[:_TERM_LENGTH].lower() for word in words], _characters(chunk))
+        words = " ".join(set(_words(chunk)))
+        humps = {
+            words[hump.start() : hump.start() + _TERM_LENGTH] for hump in _HUMP.finditer(words)
+        }
+        tails = [hump.partition(" ")[0].lower() for hump in humps]
+        whole = [word[:_TERM_LENGTH] for word in words.lower().split()]
+        terms.update(whole, tails, _characters(chunk))
         if len(terms) > _MOST_TERMS:
             return {ANY}
     return terms
@@ -40,6 +42,13 @@ def query_terms(words: Sequence[str]) -> list[str]:
     text = " ".join(words)
     terms = {word[:_TERM_LENGTH].lower() for word in _words(text)} | _characters(text)
     return sorted(terms, key=lambda term: (-len(term), term))[:_MOST_QUERY_TERMS]
+
+
+def is_candidate(text: str, terms: Sequence[str]) -> bool:
+    """What the index would say of this text."""
+    own = index_terms(text)
+    starts = " ".join(["", *own])
+    return ANY in own or all(f" {term}" in starts for term in terms)
 
 
 def holds(text: str, words: Sequence[str]) -> bool:
