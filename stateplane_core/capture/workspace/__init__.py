@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from stateplane_core.state.ledger import Disk
 
 # Among the files, this key holds the workspace's place in its repository, if it is a subfolder.
 SUBFOLDER = "."
+_SAMPLE = 20
 
 
 class Scan(NamedTuple):
@@ -26,6 +28,15 @@ class Scan(NamedTuple):
 
     head: str | None
     files: dict[str, str]
+
+
+def recorded_root(disk: Disk, guess: Path) -> Path:
+    """The folder that a log's baseline describes, given roughly where it is."""
+    if locations.repository_root(guess) == guess:
+        return guess / disk.files.get(SUBFOLDER, "")
+    sample = list(islice(disk.files, _SAMPLE))
+    best = max((guess, *guess.parents), key=lambda at: sum(names.exists(at, f) for f in sample))
+    return best if 2 * sum(names.exists(best, file) for file in sample) > len(sample) else guess
 
 
 class Workspace:

@@ -8,10 +8,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from stateplane_core.capture.workspace.git import Git
+from stateplane_core.capture.workspace.git import Git, WorkspaceError
 from stateplane_core.state.files import ABSENT
 
 LARGEST_HASHED = 128 * 2**20
+TOTAL_HASHED = 2**30
 LARGEST_KEPT = 2**20
 TOTAL_KEPT = 32 * 2**20
 # Starts what stands in for the hash of a file that is too large to read, or may not be read.
@@ -44,9 +45,13 @@ class Contents:
         known: dict[bytes, _Known] = {}
         to_convert: dict[bytes, str] = {}
         now = time.time_ns()
-        for path in paths:
-            if not (facts := _file_facts(self._root + path)):
-                continue
+        files = {path: facts for path in paths if (facts := _file_facts(self._root + path))}
+        if sum(f.st_size for f in files.values() if f.st_size <= LARGEST_HASHED) > TOTAL_HASHED:
+            raise WorkspaceError(
+                f"the workspace {os.fsdecode(self._root)} holds more than 1 GiB of files that are "
+                "not committed to git. Commit or ignore them, or name a smaller folder."
+            )
+        for path, facts in files.items():
             stamp = (facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns, facts.st_ino)
             before = earlier.get(path)
             if before and before.stamp == stamp:

@@ -1,0 +1,51 @@
+"""The run's command, as someone would type it at the repository's root."""
+
+import os
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+import pytest
+
+_OUR_OPTIONS = ("--stateplane-session", "--stateplane-db")
+_OUR_INI_KEYS = ("stateplane_session=", "stateplane_db=")
+_PATH_OPTIONS = (
+    *("-c", "--config-file", "--rootdir", "--confcutdir", "--basetemp"),
+    *("--ignore", "--ignore-glob", "--junitxml", "--junit-xml"),
+)
+
+
+def command_line(config: pytest.Config, root: Path) -> str:
+    cwd = config.invocation_params.dir
+    options = config.known_args_namespace
+
+    def from_root(argument: str) -> str:
+        name, separator, rest = argument.partition("::")
+        path = Path(os.path.normpath(cwd / name))
+        path = path.relative_to(root) if path.is_relative_to(root) else path
+        return path.as_posix() + separator + rest
+
+    words = ["pytest"]
+    for word in _without_our_options(iter(config.invocation_params.args)):
+        option, equals, value = word.partition("=")
+        is_target = word in options.file_or_dir and words[-1] not in ("-k", "-m")
+        if words[-1] in _PATH_OPTIONS or (is_target and os.path.exists(cwd / word.split("::")[0])):
+            word = from_root(word)
+        elif equals and option in _PATH_OPTIONS:
+            word = f"{option}={from_root(value)}"
+        words.append(word)
+    if cwd != root and not options.file_or_dir:
+        words += map(from_root, getattr(config, "args", None) or ["."])
+    return shlex.join(words)
+
+
+def _without_our_options(words: Iterator[str]) -> list[str]:
+    kept: list[str] = []
+    for word in words:
+        if word in _OUR_OPTIONS:
+            next(words, None)
+        elif word.startswith(_OUR_INI_KEYS) and kept[-1:] in (["-o"], ["--override-ini"]):
+            kept.pop()
+        elif word.partition("=")[0] not in _OUR_OPTIONS:
+            kept.append(word)
+    return kept
