@@ -17,7 +17,9 @@ LOCK_WAIT_SECONDS = 5.0
 
 _OWN_FOLDER = ".stateplane"
 _BUSY = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_PROTOCOL)
+_PAGE_SIZE = 4096
 _SETTINGS = (
+    f"page_size = {_PAGE_SIZE}",
     "synchronous = FULL",
     "secure_delete = ON",
     # The write-ahead log stays near 1 MB.
@@ -87,10 +89,7 @@ def explained(error: Exception, path: Path) -> StoreError:
     if code == sqlite3.SQLITE_NOTADB:
         return _foreign(path)
     if code == sqlite3.SQLITE_CORRUPT:
-        return CorruptLogError(
-            f"{path} is damaged or cut short ({error}). "
-            "Restore a backup, or move it away to start afresh."
-        )
+        return _damaged(path)
     if isinstance(error, OSError):
         cause, way_out = error.strerror, "Check its folder and the disk, or use another path."
     else:
@@ -104,6 +103,12 @@ def _code(error: Exception) -> int:
 
 def _foreign(path: Path) -> StoreError:
     return StoreError(f"{path} is not a StatePlane store, and was left alone. Use another path.")
+
+
+def _damaged(path: Path) -> StoreError:
+    return CorruptLogError(
+        f"{path} is damaged or cut short. Restore a backup, or move it away to start afresh."
+    )
 
 
 def _create_privately(path: Path) -> None:
@@ -146,9 +151,12 @@ def _peek_version(path: Path, deadline: float, retries: int = 3) -> int:
         # An immutable read takes no lock, so a writer that has just arrived can tear it.
         time.sleep(0.02)
         return _peek_version(path, deadline, retries - 1)
-    # SQLite takes a file of one byte for an empty database.
-    if not version and (not path.is_file() or path.stat().st_size % 512):
+    # SQLite takes one stray byte for an empty database, and pads a short last page with zeros.
+    ragged = path.stat().st_size % _PAGE_SIZE and not _has_wal(path)
+    if not path.is_file() or (ragged and not version):
         raise _foreign(path)
+    if ragged:
+        raise _damaged(path)
     return version
 
 
