@@ -1,0 +1,77 @@
+"""The host comes first: a store that fails warns once, and loses nothing."""
+
+import os
+import sqlite3
+import warnings
+from contextlib import closing, contextmanager
+
+import pytest
+
+from stateplane import StatePlaneError
+from stateplane_core import backlog, wiring
+from stateplane_core.session import engine_of
+from stateplane_core.window.items import Call, Result
+from tests.chat import Chat, blocks
+
+
+@contextmanager
+def failing_writes(tmp_path):
+    with closing(sqlite3.connect(tmp_path / ".stateplane" / "state.db")) as database:
+        database.execute(
+            "CREATE TRIGGER outage BEFORE INSERT ON events BEGIN SELECT RAISE(FAIL, 'down'); END"
+        )
+        yield
+        database.execute("DROP TRIGGER outage")
+
+
+def summaries(session):
+    return [action.summary for action in session.state().actions]
+
+
+def test_the_agent_goes_on_and_its_calls_are_written_later(open_session, tmp_path):
+    chat = Chat(open_session())
+    chat.shell("echo 0")
+    with failing_writes(tmp_path), pytest.warns(RuntimeWarning, match="down") as warned:
+        chat.shell("echo 1")
+        chat.shell("echo 2")
+        assert chat.send() == chat.messages
+        with pytest.raises(StatePlaneError):
+            chat.session.record_goal("Direct calls raise")
+    assert len(warned) == 1
+    assert blocks(chat.send())
+    assert summaries(chat.session) == ["echo 0", "echo 1", "echo 2"]
+
+
+def test_a_later_process_writes_what_this_one_could_not(open_session, tmp_path):
+    session = open_session()
+    with failing_writes(tmp_path), warnings.catch_warnings():
+        warnings.simplefilter("error")
+        engine_of(session).host.record(Call("c", "bash", {"command": "echo"}), Result("c", "hi"))
+        session.close()
+    assert summaries(open_session()) == ["echo"]
+    assert summaries(open_session()) == ["echo"]
+
+
+def test_calls_that_could_not_be_kept_are_reported_as_a_gap(open_session, tmp_path, monkeypatch):
+    monkeypatch.setattr(backlog, "_MOST_IN_MEMORY", 1)
+    session = open_session()
+    (tmp_path / ".stateplane" / "state.db.pending").write_text("a file where the folder should be")
+    with failing_writes(tmp_path), pytest.warns(RuntimeWarning):
+        for id in "abc":
+            engine_of(session).host.record(Call(id, "bash", {"command": id}), Result(id, ""))
+    assert summaries(session) == ["a"]
+    assert "2 tool calls lost" in session.context().text
+
+
+def test_wiring_never_crosses_sessions_and_is_undone(open_session, tmp_path, monkeypatch):
+    monkeypatch.setenv("STATEPLANE_SESSION", "the user's")
+    first = open_session("a", workspace=tmp_path, workspace_id="tree")
+    second = open_session("b", workspace=tmp_path)
+    with engine_of(first).host.wired():
+        assert first.shell_env().items() <= os.environ.items()
+        assert open_session("c").state().workspace == "default"
+        with engine_of(second).host.wired():
+            assert wiring.SESSION not in os.environ
+        assert os.environ[wiring.SESSION] == "a"
+    assert os.environ[wiring.SESSION] == "the user's"
+    assert wiring.DB not in os.environ
