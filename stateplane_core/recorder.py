@@ -3,13 +3,14 @@
 import json
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from stateplane_core.capture.call import ToolCall
 from stateplane_core.capture.interpret import interpret
 from stateplane_core.capture.reader import Reader
 from stateplane_core.capture.reading import Reading
-from stateplane_core.capture.screening import risks_in
+from stateplane_core.capture.screening import mask, risks_in
 from stateplane_core.capture.workspace import Workspace
 from stateplane_core.disk_sync import DiskCheck, sync_disk
 from stateplane_core.errors import StatePlaneError, StoreError
@@ -43,7 +44,12 @@ class Recorder:
         return self._workspace.root if self._workspace else None
 
     def read(self, call: ToolCall) -> Reading:
-        return self._reader.read(call, self.root)
+        reading = self._reader.read(call, self.root)
+        if self._screen and (masked := mask(call.output)) is not call.output:
+            # Shortened to one line, an order might no longer be recognised.
+            outcome = self._reader.read(replace(call, output=masked), self.root).outcome
+            return replace(reading, outcome=outcome)
+        return reading
 
     def record_calls(
         self, intakes: Sequence[Intake], origin: Origin = NOBODY, readings: Sequence[Reading] = ()
