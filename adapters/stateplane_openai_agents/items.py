@@ -1,0 +1,114 @@
+"""The tool call and the result that a Responses item holds, in the capture layer's terms."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from stateplane_core.intake import as_text
+from stateplane_core.window.items import Call, Result
+from stateplane_core.window.parts import text_in
+
+Fields = Mapping[str, Any]
+
+# What the SDK puts in place of the output of a tool that raised, was rejected or timed out.
+_SDK_FAILURE = re.compile(
+    r"An error occurred while running the tool\.|Tool execution was not approved\."
+    r"|Tool '[^']{1,200}' timed out after "
+)
+
+
+def fields_of(item: Any) -> Any:
+    return item.model_dump(exclude_unset=True) if hasattr(item, "model_dump") else item
+
+
+def call_in(item: Fields) -> Call | None:
+    read = _CALLS.get(item.get("type", ""))
+    return Call(_id_of(item), *read(item)) if read else None
+
+
+def result_in(item: Fields) -> Result | None:
+    read = _RESULTS.get(item.get("type", ""))
+    return read(item) if read else None
+
+
+def _id_of(item: Fields) -> str:
+    # An approved MCP call answers the request for its approval.
+    return str(item.get("call_id") or item.get("approval_request_id") or item.get("id") or "")
+
+
+def _output(item: Fields) -> Result:
+    text = text_in(item.get("output"))
+    failed = item.get("status") == "failed" or bool(_SDK_FAILURE.match(text))
+    return Result(_id_of(item), text, failed=failed)
+
+
+def _shell_output(item: Fields) -> Result:
+    """The item has one entry for each command. Any failure among them is the call's."""
+    entries = item.get("output") or []
+    if isinstance(entries, str):
+        return _output(item)
+    outcomes = [entry.get("outcome") or {} for entry in entries]
+    streams = [entry.get(name) for entry in entries for name in ("stdout", "stderr")]
+    text = "\n".join(stream.removesuffix("\n") for stream in streams if stream)
+    if any(outcome.get("type") == "timeout" for outcome in outcomes):
+        return Result(_id_of(item), f"{text}\nstatus: timeout", failed=True)
+    codes = [outcome.get("exit_code") for outcome in outcomes]
+    code = next(filter(None, codes), 0 if codes and None not in codes else None)
+    return Result(_id_of(item), text, code, failed=bool(_SDK_FAILURE.match(text)))
+
+
+def _hosted(item: Fields, output: object) -> Result:
+    failed = item.get("status") == "failed" or bool(item.get("error"))
+    return Result(_id_of(item), as_text(item.get("error") or output), failed=failed)
+
+
+def _listed(item: Fields, name: str, *keys: str) -> Result:
+    lines = (part.get(key) for part in item.get(name) or () for key in keys)
+    return _hosted(item, "\n".join(filter(None, lines)))
+
+
+def _approval(item: Fields) -> Result | None:
+    """A refusal ends the call. After an approval, the result comes with the call itself."""
+    if item.get("approve"):
+        return None
+    return Result(_id_of(item), item.get("reason") or "Not approved.", failed=True)
+
+
+def _patch(item: Fields) -> Fields:
+    return item.get("operation") or {}
+
+
+_CALLS: dict[str, Callable[[Fields], tuple[str, object]]] = {
+    "function_call": lambda item: (item["name"], item.get("arguments")),
+    "custom_tool_call": lambda item: (item["name"], item.get("input")),
+    "shell_call": lambda item: ("shell", {"commands": item["action"].get("commands")}),
+    "local_shell_call": lambda item: (
+        "shell",
+        {"command": item["action"].get("command"), "cwd": item["action"].get("working_directory")},
+    ),
+    "apply_patch_call": lambda item: ("apply_patch", _patch(item)),
+    "computer_call": lambda item: ("computer", {"actions": item.get("actions") or item["action"]}),
+    "program": lambda item: ("program", {"code": item.get("code")}),
+    "mcp_approval_request": lambda item: (item["name"], item.get("arguments")),
+    "mcp_call": lambda item: (item["name"], item.get("arguments")),
+    "web_search_call": lambda item: ("web_search", item.get("action")),
+    # Named apart from tools that search or run the workspace's own files.
+    "file_search_call": lambda item: ("vector_store", {"queries": item.get("queries")}),
+    "code_interpreter_call": lambda item: ("code_interpreter", {"code": item.get("code")}),
+    "image_generation_call": lambda item: ("image_generation", item.get("revised_prompt")),
+}
+_RESULTS: dict[str, Callable[[Fields], Result | None]] = {
+    "function_call_output": _output,
+    "custom_tool_call_output": _output,
+    "shell_call_output": _shell_output,
+    "local_shell_call_output": _output,
+    "apply_patch_call_output": _output,
+    "computer_call_output": lambda item: Result(_id_of(item), ""),
+    "program_output": lambda item: _hosted(item, item.get("result")),
+    "mcp_approval_response": _approval,
+    "mcp_call": lambda item: _hosted(item, item.get("output")),
+    "web_search_call": lambda item: _listed(item, "results", "title", "url", "snippet"),
+    "file_search_call": lambda item: _listed(item, "results", "filename", "text"),
+    "code_interpreter_call": lambda item: _listed(item, "outputs", "logs"),
+    "image_generation_call": lambda item: _hosted(item, ""),
+}
