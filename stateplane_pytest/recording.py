@@ -61,7 +61,7 @@ class Recording:
         with self._store_guard:
             self._journal = self._open()
             if not settings.is_root_given:
-                root = recorded_root(_space(self._journal).disk, root)
+                root = recorded_root(_space(self._journal).disk, root, settings.first_target)
         workspace = Workspace(root, ignore=[Path(self._target)])
         self.root = workspace.repository_root
         self.names = Names(str(self.root))

@@ -24,6 +24,7 @@ class Settings(NamedTuple):
     root: Path
     # An adapter named the root. Otherwise it is a guess that the session's log may correct.
     is_root_given: bool
+    first_target: Path
 
 
 def settings_for(config: pytest.Config) -> Settings | None:
@@ -43,7 +44,10 @@ def settings_for(config: pytest.Config) -> Settings | None:
     else:
         root = _repository(cwd, targets) or _rootdir(config).resolve()
     workspace_id = os.environ.get("STATEPLANE_WORKSPACE_ID") or "default"
-    return Settings(session, *_store(config, root), workspace_id, root, bool(given_root))
+    first_target = targets[0] if targets else cwd
+    return Settings(
+        session, *_store(config, root), workspace_id, root, bool(given_root), first_target
+    )
 
 
 def inherited_settings() -> str:

@@ -1,5 +1,6 @@
 """Deciding whether to record, before any conftest can change the environment or fail to load."""
 
+import gc
 import warnings
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
@@ -46,7 +47,7 @@ class _Starter:
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         # Under xdist only the controller records.
         if not hasattr(session.config, "workerinput"):
-            with _harmless(session.config):
+            with _harmless(session.config), _without_collecting_garbage():
                 from stateplane_pytest.recorder import record_session
 
                 record_session(session, self._settings)
@@ -60,3 +61,15 @@ def _harmless(config: pytest.Config) -> Iterator[None]:
     except Exception as error:
         line = f"this run was not recorded: {one_line(str(error) or repr(error))}"
         config.add_cleanup(lambda: say(config, line))
+
+
+@contextmanager
+def _without_collecting_garbage() -> Iterator[None]:
+    """Imports make many objects and little garbage, so collecting among them only takes time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -1,14 +1,12 @@
 """A small repository in which real pytest processes run."""
 
 import os
+import shutil
 import subprocess
 import sys
-from contextlib import closing
 from textwrap import dedent
 
-from stateplane_core import pending_runs
-from stateplane_core.journal import Journal
-from stateplane_core.store import open_store
+from stateplane import StatePlaneSession
 
 # Another interpreter must have StatePlane, xdist, rerunfailures and timeout installed.
 PYTHON = os.environ.get("STATEPLANE_TEST_PYTHON", sys.executable)
@@ -38,9 +36,10 @@ class Project:
         }
         flag = [f"--stateplane-session={session}"] if session else []
         settings = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_ADDOPTS": "-p stateplane"}
-        # Bytecode is trusted if size and time, in whole seconds, are unchanged.
-        for cached in self.root.rglob("*.pyc"):
-            cached.unlink()
+        # All projects share the libraries' bytecode. Their own would hide a quick edit.
+        bytecode = self.root.parents[1] / "bytecode"
+        settings |= {"PYTHONPYCACHEPREFIX": str(bytecode), "PYTHONDONTWRITEBYTECODE": ""}
+        shutil.rmtree(bytecode / self.root.relative_to(self.root.anchor), ignore_errors=True)
         return subprocess.Popen(
             [PYTHON, "-m", "pytest", *flag, *arguments],
             cwd=self.root / cwd,
@@ -58,10 +57,10 @@ class Project:
         return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
 
     def state(self, session="x", workspace="default", store=None):
-        with closing(open_store(store or self.store, create=False)) as opened:
-            journal = Journal(opened, session, workspace)
-            pending_runs.recover(journal)
-            return journal.state()
+        with StatePlaneSession.local(
+            store or self.store, session_id=session, workspace=None, workspace_id=workspace
+        ) as opened:
+            return opened.state()
 
     def open_failures(self, **options):
         return ids(self.state(**options).open_failures)

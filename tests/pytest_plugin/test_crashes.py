@@ -157,3 +157,27 @@ def test_a_forked_child_that_runs_on_records_nothing(project):
     project.write({"test_a.py": test})
     assert project.pytest().returncode == 0
     assert (project.open_failures(), project.last_run().passed) == ([], 1)
+
+
+def test_a_late_pass_does_not_close_a_newer_failure(project):
+    project.write({"test_a.py": PASSING, ".stateplane/state.db": "not a database"})
+    project.pytest()
+    project.store.unlink()
+    [notes] = project.store.parent.glob("*.pending/*")
+    held_back = notes.rename(project.store.with_name("held back"))
+    project.write({"test_a.py": FAILING})
+    project.pytest()
+    held_back.rename(notes)
+    assert (project.open_failures(), project.last_run().passed) == (["test_a.py::test_it"], 1)
+
+
+def test_a_flood_of_failures_is_kept_whole_with_shorter_messages(project):
+    test = """
+        import pytest
+        @pytest.mark.parametrize("n", range(1100))
+        def test_it(n): raise ValueError("word " * 100)
+    """
+    project.write({"test_a.py": test})
+    project.pytest("--tb=no", "-rN")
+    lengths = [len(failure.message) for failure in project.state().open_failures]
+    assert lengths == [499] * 1000 + [300] * 100

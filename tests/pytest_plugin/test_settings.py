@@ -62,6 +62,13 @@ def test_outside_git_a_subfolder_finds_the_same_store_and_ids(folder):
     assert [file.path for file in folder.state().touched_files] == ["tests/test_a.py"]
 
 
+def test_outside_git_a_run_from_above_keeps_to_the_recorded_folder(folder):
+    folder.write({"test_a.py": FAILING})
+    folder.pytest()
+    folder.pytest(f"--stateplane-db={folder.store}", "folder", cwd="..")
+    assert (folder.open_failures(), folder.state().touched_files) == (["test_a.py::test_it"], [])
+
+
 def test_pytest_inside_a_test_is_not_recorded(project):
     test = """
         import subprocess, sys, pytest

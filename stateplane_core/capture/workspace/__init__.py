@@ -30,13 +30,15 @@ class Scan(NamedTuple):
     files: dict[str, str]
 
 
-def recorded_root(disk: Disk, guess: Path) -> Path:
-    """The folder that a log's baseline describes, given roughly where it is."""
+def recorded_root(disk: Disk, guess: Path, near: Path) -> Path:
+    """The folder that a log's baseline describes, or else `guess`. `near` may be inside it."""
     if locations.repository_root(guess) == guess:
         return guess / disk.files.get(SUBFOLDER, "")
     sample = list(islice(disk.files, _SAMPLE))
-    best = max((guess, *guess.parents), key=lambda at: sum(names.exists(at, f) for f in sample))
-    return best if 2 * sum(names.exists(best, file) for file in sample) > len(sample) else guess
+    folders = (guess, *guess.parents, near, *near.parents)
+    found = {folder: sum(names.exists(folder, file) for file in sample) for folder in folders}
+    best = max(found, key=found.__getitem__)
+    return best if 2 * found[best] > len(sample) else guess
 
 
 class Workspace:
@@ -106,6 +108,12 @@ class Workspace:
         return [*patches(differences, contents.get), seen]
 
     def _scan(self) -> Scan:
+        head, files = self._differing_files()
+        if subfolder := self.root.relative_to(self.repository_root).parts:
+            files[SUBFOLDER] = names.spelled(os.fsencode("/".join(subfolder)))
+        return Scan(head, files)
+
+    def _differing_files(self) -> Scan:
         unwatched = self._unwatched()
         if not (git := self._git()):
             hashes = self._contents.hashes(list_files(self.root, unwatched), "sha1", None)
@@ -120,8 +128,6 @@ class Workspace:
             for path, name in paths.items()
             if hashes.get(path, ABSENT) != committed[path]
         }
-        if git.prefix:
-            files[SUBFOLDER] = names.spelled(git.prefix)
         return Scan(head, files)
 
     def _differences(self, before: Scan, after: Scan, git: Git | None) -> list[Difference]:
