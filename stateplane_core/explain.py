@@ -25,7 +25,11 @@ def past_prompt(journal: Journal, number: int) -> PastPrompt:
     if layout is None:
         return PastPrompt(prompt, None, None)
     context = layout.blocks[0]
-    state = journal.state(context.as_of, prompt_at(journal, context.event)[0].branch)
+    cut, _ = prompt_at(journal, context.event)
+    # The prompt may have been another workspace's.
+    state = Journal(journal.store, journal.session_id, cut.workspace).state(
+        context.as_of, cut.branch
+    )
     return PastPrompt(prompt, layout, receipt_of_cut(layout, state))
 
 

@@ -1,0 +1,3 @@
+from stateplane.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,75 @@
+"""Commands that write a file: `export` and `report`."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TextIO
+
+from stateplane.cli.history import usage_line
+from stateplane.cli.invocation import Invocation
+from stateplane.cli.terminal import Result, standard_output
+from stateplane_core.errors import InvalidInputError
+from stateplane_core.maintenance import export_session
+from stateplane_core.text import counted
+
+_SQLITE_HEADER = b"SQLite format 3\0"
+
+
+def export(call: Invocation) -> Result:
+    journal, name = call.existing().settled(), call.arguments.out
+    session = journal.session_id
+    with standard_output() if name is None else _replacing(name, journal.store.label) as out:
+        events = export_session(journal.store, session, out)
+    if name is None:
+        return Result(None, [])
+    line = f'Wrote the {counted(events, "event")} of session "{session}" to {name}.'
+    return Result({"session": session, "events": events, "out": name}, [line])
+
+
+def report(call: Invocation) -> Result:
+    from stateplane_core.report.page import render_page
+
+    journal, name = call.journal(), call.arguments.out
+    with _replacing(name, journal.store.label) as out:
+        out.write(render_page(journal))
+    usage = journal.state().usage
+    lines = [usage_line(journal, usage)] if usage.prompts else []
+    lines.append(f"Wrote {name}. Open it in a browser.")
+    return Result({"session": journal.session_id, "out": name, "usage": usage}, lines)
+
+
+@contextmanager
+def _replacing(name: str, store: str) -> Iterator[TextIO]:
+    """A file that appears whole or not at all, and that is its owner's alone, like the store."""
+    try:
+        if os.path.exists(name) and not os.path.isfile(name):
+            # A device or a pipe is written to, and never replaced.
+            with open(name, "w", encoding="utf-8") as out:
+                yield out
+            return
+        path = Path(name).expanduser().resolve()
+        if _is_database(path, store):
+            raise InvalidInputError(f"{name} is a database, and was left alone. Use another --out.")
+        descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".stateplane-")
+        try:
+            with open(descriptor, "w", encoding="utf-8", newline="\n") as out:
+                yield out
+            os.replace(draft, path)
+        finally:
+            with suppress(FileNotFoundError):
+                os.unlink(draft)
+    except OSError as error:
+        raise InvalidInputError(
+            f'cannot write "{name}": {error.strerror}. Use another --out.'
+        ) from None
+
+
+def _is_database(path: Path, store: str) -> bool:
+    # Reading the open store's own files would drop SQLite's locks on them.
+    if str(path) in (os.path.realpath(store) + suffix for suffix in ("", "-wal", "-shm")):
+        return True
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(len(_SQLITE_HEADER)) == _SQLITE_HEADER
+    return False

@@ -1,0 +1,121 @@
+"""One run of a command: which store and session it means, and opening them."""
+
+import os
+from argparse import Namespace
+from contextlib import ExitStack, closing
+from functools import cached_property
+from pathlib import Path
+
+from stateplane.cli import project, terminal
+from stateplane_core import wiring
+from stateplane_core.context.policy import StatePlaneContextPolicy
+from stateplane_core.context.wording import listed
+from stateplane_core.engine import Engine, checked_id, chosen_workspace_id
+from stateplane_core.errors import InvalidInputError
+from stateplane_core.journal import Journal
+from stateplane_core.state.ledger import Disk
+from stateplane_core.store import label_of, open_store
+from stateplane_core.store.protocol import Store
+
+DEFAULT_SESSION = "default"
+
+
+class Invocation:
+    """A flag outranks the environment, which outranks pytest's ini keys, as in the plugin."""
+
+    def __init__(self, arguments: Namespace, cleanup: ExitStack) -> None:
+        self.arguments = arguments
+        self.workspace_id = chosen_workspace_id(arguments.workspace_id)
+        self._cleanup = cleanup
+        self._store: Store | None = None
+
+    @cached_property
+    def target(self) -> str:
+        """It may hold a password: show only the store's label."""
+        given = self.arguments.db
+        if given is None:
+            given = os.environ.get(wiring.DB) or project.project_store(Path.cwd(), self._config)
+        return str(given)
+
+    @cached_property
+    def named_session(self) -> str | None:
+        name = self.arguments.session or os.environ.get(wiring.SESSION) or self._config.session
+        return checked_id("the session's name", name) if name else None
+
+    def store(self, *, create: bool = False) -> Store:
+        if self._store is None:
+            store = open_store(self.target, create=create)
+            self._store = self._cleanup.enter_context(closing(store))
+        return self._store
+
+    def session(self) -> str:
+        """The session that was named, or else the only one. It exists."""
+        named, store = self.named_session, self.store()
+        names = [session.id for session in store.sessions()]
+        if named in names or (named is None and len(names) == 1):
+            return named or names[0]
+        if not names:
+            raise InvalidInputError(
+                f"no session in {store.label} yet. Record a test run, or import a file."
+            )
+        problem = f'no session "{named}"' if named else "more than one session"
+        raise InvalidInputError(
+            f"{problem} in {store.label} (it has: {listed(names, 10)}). Pass --session."
+        )
+
+    def existing(self) -> Engine:
+        """A session that exists, with no eye on the disk. Nothing is created."""
+        return Engine(self.store(), self.session(), self.workspace_id, StatePlaneContextPolicy())
+
+    def journal(self) -> Journal:
+        journal = self.existing().settled()
+        if problem := unknown_workspace(journal):
+            terminal.note(problem)
+        return journal
+
+    def writable(
+        self,
+        *,
+        new_name: str | None = None,
+        watching: bool = False,
+        policy: StatePlaneContextPolicy | None = None,
+    ) -> Engine:
+        """Creates what is missing, so check the command's own input first.
+
+        `new_name` is for when no session is named and the store does not have exactly one.
+        """
+        name = self.named_session
+        store = self.store(create=True)
+        names = [session.id for session in store.sessions()]
+        if name is None:
+            is_chosen = len(names) == 1 or (names and not new_name)
+            name = self.session() if is_chosen else new_name or DEFAULT_SESSION
+        folder = None
+        if watching:
+            ledger = Journal(store, name, self.workspace_id).ledger()
+            folder = self.workspace_root(ledger.workspace(self.workspace_id).disk)
+        engine = Engine.open(
+            self.target,
+            name,
+            policy or StatePlaneContextPolicy(),
+            folder=folder,
+            workspace_id=self.workspace_id,
+        )
+        return self._cleanup.enter_context(closing(engine))
+
+    def workspace_root(self, disk: Disk) -> Path | None:
+        return project.workspace_root(Path.cwd(), self._config, disk, label_of(self.target))
+
+    @cached_property
+    def _config(self) -> project.PytestConfig:
+        return project.pytest_config(Path.cwd())
+
+
+def unknown_workspace(journal: Journal) -> str | None:
+    known = list(journal.ledger().workspaces)
+    if not known or journal.workspace_id in known:
+        return None
+    return (
+        f'session "{journal.session_id}" has nothing in the workspace "{journal.workspace_id}" '
+        f"(it has: {listed(known, 10)}). Pass --workspace-id."
+    )

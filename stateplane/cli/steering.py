@@ -1,0 +1,82 @@
+"""Speaking as the user (`goal`, `rule`, `release`), and letting an agent in (`mcp`)."""
+
+import re
+
+from stateplane.cli.invocation import Invocation
+from stateplane.cli.terminal import Result, note
+from stateplane_core.engine import Engine
+from stateplane_core.entries import Entries
+from stateplane_core.errors import InvalidInputError
+from stateplane_core.events import payloads as p
+from stateplane_core.session import StatePlaneSession
+from stateplane_core.text import fingerprint
+
+_KEY_WORDS = 5
+_KEY_CHARS = 40
+
+
+def goal(call: Invocation) -> Result:
+    title = call.arguments.title
+    if call.arguments.done:
+        engine = call.existing()
+        event = Entries(engine, "goal").end(
+            p.GoalCompleted, "active goal", lambda ledger: ledger.goals, title=title
+        )
+        return _recorded(engine, event, "Completed the goal", title=title)
+    engine = call.writable()
+    event = StatePlaneSession(engine).record_goal(title)
+    return _recorded(engine, event, "Added the goal", title=title)
+
+
+def rule(call: Invocation) -> Result:
+    given = call.arguments
+    if given.revoke:
+        if given.text or given.key or given.soft or given.protects:
+            raise InvalidInputError("rule: --revoke KEY takes no text, --key, --soft or --protects")
+        engine = call.existing()
+        event = Entries(engine, "rule").end(
+            p.ConstraintRevoked, "rule", lambda ledger: ledger.constraints, key=given.revoke
+        )
+        return _recorded(engine, event, "Revoked the rule", key=given.revoke)
+    if not given.text:
+        raise InvalidInputError("rule: give the rule's text, or --revoke KEY")
+    engine = call.writable(watching=bool(given.protects))
+    if given.protects and not engine.recorder.root:
+        note("the session's files are not here, so the rule counts from the last look at them")
+    texts = {rule.key: rule.text for rule in engine.settled().state().constraints}
+    key = given.key or _key_for(given.text, texts)
+    event = StatePlaneSession(engine).record_user_constraint(
+        key,
+        text=given.text,
+        strength="soft" if given.soft else "hard",
+        protects=given.protects or (),
+    )
+    return _recorded(engine, event, f"{'Replaced' if key in texts else 'Added'} the rule", key=key)
+
+
+def release(call: Invocation) -> Result:
+    engine, id = call.existing(), call.arguments.id
+    event = Entries(engine, "release").end(
+        p.RiskReleased, "risk", lambda ledger: ledger.risks, id=id
+    )
+    return _recorded(engine, event, "Released the risk", id=id)
+
+
+def mcp(call: Invocation) -> Result:
+    # First, so that a missing extra creates nothing.
+    from stateplane_core.mcp_server import serve
+
+    serve(StatePlaneSession(call.writable(watching=True)))
+    return Result(None, [])
+
+
+def _key_for(text: str, texts: dict[str, str]) -> str:
+    """Its first words. Only the same text, or a key that the user gave, replaces a rule."""
+    key = "-".join(re.findall(r"\w+", text.lower())[:_KEY_WORDS])[:_KEY_CHARS] or "rule"
+    return key if texts.get(key, text) == text else f"{key}-{fingerprint(text)[:6]}"
+
+
+def _recorded(engine: Engine, event: int, what: str, **name: str) -> Result:
+    session = engine.journal.session_id
+    line = f'{what} "{next(iter(name.values()))}" in session "{session}" (event {event}).'
+    return Result({"session": session, "event": event, **name}, [line])
