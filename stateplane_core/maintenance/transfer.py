@@ -57,12 +57,8 @@ def import_session(store: Store, lines: Iterable[str], session: str | None = Non
     Events that the session holds already are passed over, so a second import changes nothing, and
     a later export of the same log adds only its new events. A different log is refused.
     """
-    numbered = ((number, line) for number, line in enumerate(lines, 1) if line.strip())
-    try:
-        exported_as, count = _header(next(numbered, (1, ""))[1])
-        whole, ledger = _checked(numbered, count)
-    except UnicodeDecodeError:
-        raise InvalidInputError("the export is not UTF-8 text. Nothing was imported.") from None
+    exported_as, whole, ledger = check_export(lines)
+    count = len(whole.events)
     name = exported_as if session is None else session
     if not name.strip() or not name.isprintable():
         raise InvalidInputError(f"{name!r} cannot name a session. Import it under another name.")
@@ -87,6 +83,16 @@ def import_session(store: Store, lines: Iterable[str], session: str | None = Non
     if held < count:
         snapshots.save(store, name, ledger, whole.events[-1].hash)
     return Import(name, count, max(0, count - held))
+
+
+def check_export(lines: Iterable[str]) -> tuple[str, Batch, Ledger]:
+    """The session's name, all that it holds, and its fold. A faulty export raises."""
+    numbered = ((number, line) for number, line in enumerate(lines, 1) if line.strip())
+    try:
+        exported_as, count = _header(next(numbered, (1, ""))[1])
+        return exported_as, *_checked(numbered, count)
+    except UnicodeDecodeError:
+        raise InvalidInputError("the export is not UTF-8 text. Nothing was imported.") from None
 
 
 def _write(out: TextIO, record: dict[str, Any]) -> None:

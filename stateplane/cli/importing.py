@@ -1,0 +1,64 @@
+"""`import`: a file is checked whole before a store or a session is created for it."""
+
+from pathlib import Path
+
+from stateplane.cli.history import usage_line
+from stateplane.cli.invocation import DEFAULT_SESSION, Invocation
+from stateplane.cli.terminal import Line, Progress, Result
+from stateplane_core.capture.files import Export, JunitReport, read_file, record_junit
+from stateplane_core.context.policy import StatePlaneContextPolicy
+from stateplane_core.errors import StoreError
+from stateplane_core.journal import Journal
+from stateplane_core.maintenance import check_export, import_session
+from stateplane_core.replay import replay
+from stateplane_core.text import counted, one_line
+
+_LONGEST_NAME = 80
+
+
+def import_file(call: Invocation) -> Result:
+    path = Path(call.arguments.file).expanduser()
+    content = read_file(path)
+    if isinstance(content, Export):
+        return _restore(call, content)
+    stem = "".join(filter(str.isprintable, one_line(path.stem, _LONGEST_NAME))).strip()
+    # A finished transcript's prompts were never sent by us.
+    policy = StatePlaneContextPolicy(observe_only=True)
+    engine = call.writable(new_name=stem or DEFAULT_SESSION, policy=policy)
+    journal = engine.settled()
+    before = journal.state().event
+    if isinstance(content, JunitReport):
+        record_junit(journal, content)
+        kind, what = "junit", f"a JUnit report of {counted(len(content.cases), 'test case')}"
+    else:
+        replay(engine, content.messages, Progress("model calls imported"))
+        kind, what = "transcript", f"a transcript of {counted(len(content.messages), 'message')}"
+    return _imported(journal, kind, what, journal.state().event - before)
+
+
+def _restore(call: Invocation, export: Export) -> Result:
+    name = call.named_session
+    try:
+        store = call.store()
+    except StoreError:
+        check_export(export.lines)
+        store = call.store(create=True)
+    done = import_session(store, export.lines, name)
+    journal = Journal(store, done.session, call.workspace_id)
+    return _imported(journal, "export", f"an export of {counted(done.events, 'event')}", done.added)
+
+
+def _imported(journal: Journal, kind: str, what: str, added: int) -> Result:
+    session, state = journal.session_id, journal.state()
+    data = {"session": session, "kind": kind, "added_events": added, "event": state.event}
+    if not added:
+        return Result(data, [f'Session "{session}" has all of this already. Nothing changed.'])
+    lines: list[Line] = [
+        f'Imported {what} into session "{session}".',
+        f"{counted(len(state.open_failures), 'open failure')}, "
+        f"{len(state.resolved_failures):,} fixed, "
+        f"{counted(len(state.touched_files), 'file')} changed",
+    ]
+    if state.usage.prompts:
+        lines.append(usage_line(journal, state.usage))
+    return Result(data, [*lines, "Next: `stateplane state`, or `stateplane report`."])
