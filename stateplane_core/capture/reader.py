@@ -1,23 +1,146 @@
 """A tool call in, a reading out. No disk access and no state."""
 
+import re
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
 
 from stateplane_core.capture.call import ToolCall
+from stateplane_core.capture.effects import Edited, Effect, Noted, Ran, Searched, Viewed
+from stateplane_core.capture.hooks import Hook, warn
+from stateplane_core.capture.paths import Paths
 from stateplane_core.capture.reading import Reading
-from stateplane_core.text import one_line, strip_escapes
+from stateplane_core.capture.shell.command import read_command
+from stateplane_core.capture.tools.results import read_edits, read_note, read_search, read_view
+from stateplane_core.capture.wrappers import Unwrapped, nth_command, plain, unwrap
+from stateplane_core.text import one_line
+
+_LONGEST_LINE = 160
+_MOST_EFFECTS = 500
+_INFORMATIVE = re.compile(
+    r"^(?!Here's the result of running|<NOTE>|@@ |(?:stdout|stderr|ERROR):$)[^\w\n]*+\w.*+",
+    re.M | re.I,
+)
 
 
 class Reader:
     def __init__(self, plugins: Sequence[object] = ()) -> None:
-        self._plugins = plugins
+        self._hook = Hook(plugins)
 
     def read(self, call: ToolCall, root: Path | None) -> Reading:
-        output = strip_escapes(call.output).replace("\r\n", "\n")
-        return Reading(
-            summary=one_line(str(call.arguments.get("command", call.name)), 160),
-            outcome=one_line(output.lstrip().partition("\n")[0], 160),
-            output=output,
-            exit_code=call.exit_code,
-            failed=call.failed or bool(call.exit_code),
+        output = plain(call.output)
+        try:
+            reading = _read(
+                call, self._hook.effects_of(call), output, root.as_posix() if root else None
+            )
+        except Exception as error:
+            warn(f"a call of {call.name} is recorded without being understood", error)
+            reading = Reading(output=output)
+        exit_code = reading.exit_code if call.exit_code is None else call.exit_code
+        first_line = _INFORMATIVE.search(reading.output, 0, 5000)
+        return replace(
+            reading,
+            summary=one_line(reading.summary or _described(call), _LONGEST_LINE),
+            outcome=one_line(
+                reading.outcome or (first_line[0] if first_line else ""), _LONGEST_LINE
+            ),
+            exit_code=exit_code,
+            failed=reading.failed or call.failed,
         )
+
+
+def _read(call: ToolCall, effects: Sequence[Effect], output: str, root: str | None) -> Reading:
+    paths = Paths(root, remote=root is None)
+    commands = [effect for effect in effects if isinstance(effect, Ran)]
+    edits = [effect for effect in effects if isinstance(effect, Edited)]
+    parts = [read_edits(edits, call, output, paths)] if edits else []
+    for effect in effects[:_MOST_EFFECTS]:
+        if isinstance(effect, Viewed):
+            parts.append(read_view(effect, call, output, paths))
+        elif isinstance(effect, Searched):
+            parts.append(read_search(effect, call, output, paths))
+        elif isinstance(effect, Noted):
+            parts.append(read_note(effect, call, output))
+    ran = [read_command(*each, root) for each in _results(call, commands, output)]
+    if not parts and not ran:
+        output, exit_code, _ = unwrap(output)
+        failed = bool(call.exit_code or exit_code) or output.startswith(("Error", "ERROR"))
+        return Reading(output=output, exit_code=exit_code, failed=failed)
+    whole_output = "\n".join(part.output for part in ran) if ran else parts[0].output
+    return _combined([*parts, *ran], whole_output)
+
+
+def _results(call: ToolCall, commands: list[Ran], output: str) -> list[tuple[Ran, Unwrapped]]:
+    """Each command with its own output."""
+    if len(commands) > 1:
+        if chunks := _chunks(commands[:_MOST_EFFECTS], output):
+            # The Agents SDK states every exit code but 0.
+            results = [unwrap(chunk) for chunk in chunks]
+            return [
+                (
+                    ran,
+                    result
+                    if result.unfinished
+                    else result._replace(exit_code=result.exit_code or 0),
+                )
+                for ran, result in zip(commands, results, strict=False)
+            ]
+        script = "\n".join(f"(\n{ran.command}\n)" for ran in commands)
+        result = unwrap(output)._replace(exit_code=None)
+        return [(Ran(script, commands[0].cwd), result)]
+    if not commands:
+        return []
+    result = unwrap(output, commands[0].command)
+    if call.exit_code is not None:
+        result = result._replace(exit_code=call.exit_code)
+    # A call that the harness refused or broke off proves nothing by printing no error.
+    is_broken = call.failed and not result.exit_code
+    return [
+        (commands[0], result._replace(exit_code=None, unfinished=True) if is_broken else result)
+    ]
+
+
+def _chunks(commands: list[Ran], output: str) -> list[str]:
+    chunks, position, output = [], 0, f"\n{output}\n"
+    numbered = output.startswith(f"\n{nth_command(1)}\n")
+    for number, ran in enumerate(commands, 1):
+        line = nth_command(number) if numbered else f"$ {ran.command}"
+        start = output.find(echo := f"\n{line}\n", position)
+        if start < 0:
+            return []
+        chunks.append(output[position:start].strip("\n"))
+        position = start + len(echo) - 1
+    return [*chunks[1:], output[position:].strip("\n")]
+
+
+def _combined(parts: list[Reading], output: str) -> Reading:
+    if len(parts) == 1:
+        return parts[0]
+    kinds = {part.kind for part in parts}
+    codes = [part.exit_code for part in parts if part.exit_code is not None]
+    return Reading(
+        kind=kinds.pop() if len(kinds) == 1 else "edit" if "edit" in kinds else "shell",
+        summary="; ".join(part.summary for part in parts),
+        outcome="; ".join(part.outcome for part in parts if part.outcome),
+        output=output,
+        exit_code=next(filter(None, codes), 0) if codes else None,
+        failed=any(part.failed for part in parts),
+        viewed=tuple(dict.fromkeys(chain(*(part.viewed for part in parts)))),
+        shows_source=all(part.shows_source for part in parts),
+        failed_edits=tuple(chain(*(part.failed_edits for part in parts))),
+        current_file=next(filter(None, (part.current_file for part in reversed(parts))), None),
+        may_write=any(part.may_write for part in parts),
+        written=tuple(chain(*(part.written for part in parts))),
+        branch_payloads=tuple(chain(*(part.branch_payloads for part in parts))),
+        happenings=tuple(chain(*(part.happenings for part in parts))),
+    )
+
+
+def _described(call: ToolCall) -> str:
+    shown = (
+        f"{name}={value[:_LONGEST_LINE] if isinstance(value, str) else value}"
+        for name, value in islice(call.arguments.items(), 10)
+        if isinstance(value, str | int | float)
+    )
+    return " ".join([call.name, *shown])

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from stateplane_core.capture.console.report import Fault, Report
+from stateplane_core.capture.paths import Paths
+from stateplane_core.capture.runs.scope import Scope
 from stateplane_core.events.payloads import DecisionMade, FileChanged, PlanSet
 
 Kind = Literal["shell", "view", "search", "edit", "plan", "other"]
@@ -10,6 +13,8 @@ Kind = Literal["shell", "view", "search", "edit", "plan", "other"]
 
 @dataclass(frozen=True)
 class Written:
+    """The text that an edit put in and took out. If `whole`, `new` is the entire file."""
+
     path: str
     new: str
     old: str = ""
@@ -17,18 +22,49 @@ class Written:
 
 
 @dataclass(frozen=True)
+class ConsoleRun:
+    """A test run seen in a command's output. Its paths start from `cwd`."""
+
+    command: str
+    cwd: str
+    paths: Paths
+    scope: Scope
+    report: Report
+    exit_code: int | None = None
+    finished: bool = True
+
+
+@dataclass(frozen=True)
+class CommandResult:
+    command: str
+    # None if it succeeded.
+    fault: Fault | None = None
+
+
+Happening = FileChanged | ConsoleRun | CommandResult
+
+
+@dataclass(frozen=True)
 class Reading:
     kind: Kind = "other"
     summary: str = ""
     outcome: str = ""
+    # Without the harness's wrapper, colours and carriage returns.
     output: str = ""
     exit_code: int | None = None
     failed: bool = False
     viewed: tuple[str, ...] = ()
+    # The output shows nothing but source or configuration files.
     shows_source: bool = False
-    edits: tuple[FileChanged, ...] = ()
     failed_edits: tuple[str, ...] = ()
     current_file: str | None = None
     may_write: bool = True
     written: tuple[Written, ...] = ()
     branch_payloads: tuple[PlanSet | DecisionMade, ...] = ()
+    # In the order in which they took place.
+    happenings: tuple[Happening, ...] = ()
+
+    @property
+    def edits(self) -> tuple[FileChanged, ...]:
+        """What the call claims to have changed. A shell's path may be a folder or a pattern."""
+        return tuple(each for each in self.happenings if isinstance(each, FileChanged))

@@ -159,6 +159,8 @@ class TestsRan(Payload):
     running: Text | None = None
     # A fault of the run that belongs to no test.
     error: Text | None = None
+    # Hashes of which tests a console run skipped or deselected, to compare it with a later run.
+    left_out: tuple[str, ...] = ()
     # Set where the same run may be offered twice, as with an imported file.
     key: str | None = None
 

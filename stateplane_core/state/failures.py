@@ -58,6 +58,7 @@ def finish_run(space: WorkspaceLedger, run: TestsRan, number: int) -> None:
         finished=run.finished,
         running=run.running,
         error=run.error,
+        left_out=run.left_out,
         started_event=started,
         event=number,
     )
@@ -130,7 +131,8 @@ def _worked(run: TestsRan) -> bool:
         return False
     if run.failures or run.failed_count or run.error:
         return False
-    return bool(run.passed_count) or (run.source == "api" and run.exit_code == 0)
+    is_uncounted = run.source == "api" or (run.source == "console" and run.passed_count is None)
+    return bool(run.passed_count) or (is_uncounted and run.exit_code == 0)
 
 
 def _learn_command(space: WorkspaceLedger, command: str, number: int) -> None:

@@ -85,6 +85,7 @@ class TestRun(Frozen):
     finished: bool
     running: str | None = None
     error: str | None = None
+    left_out: tuple[str, ...] = ()
     # A tool call's output has been matched with this run of the plugin.
     claimed: bool = False
     started_event: int

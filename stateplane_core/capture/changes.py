@@ -1,0 +1,91 @@
+"""Weighing the edits that a call claims against the disk, and against the files that we know."""
+
+import posixpath
+import re
+from fnmatch import fnmatchcase
+
+from stateplane_core.capture.paths import is_absolute, is_temporary, is_within, unmounted
+from stateplane_core.capture.runs.ids import file_of
+from stateplane_core.capture.shell.edits import STASHED, UNSTASHED
+from stateplane_core.events.payloads import FileChanged
+from stateplane_core.state.ledger import WorkspaceLedger
+from stateplane_core.state.records import TouchedFile
+
+_CACHE = re.compile(r"(?:^|/)(?:__pycache__|\.\w{1,20}_cache)(?:/|$)|\.pyc$")
+
+
+def names_file(claim: FileChanged, change: FileChanged) -> bool:
+    """Whether the claim is about this change on disk, perhaps by a sandbox's name for the file."""
+    claimed = {unmounted(claim.path), claim.path.lstrip("/")}
+    return any(
+        _holds(name, path) for name in claimed for path in (change.path, change.old_path) if path
+    )
+
+
+def unconfirmed(claim: FileChanged, space: WorkspaceLedger) -> list[FileChanged]:
+    """The claim as patches of single files, each under the name that it has in the ledger."""
+    if _CACHE.search(claim.path):
+        return []
+    touched = space.touched_files
+    path = _known_name(claim.path, space)
+    old_path = claim.old_path and _known_name(claim.old_path, space)
+    group = old_path or path
+    is_group = path == "." or _is_pattern(group)
+    members = []
+    if is_group or claim.change in ("deleted", "renamed", "reverted"):
+        members = [file for file in _present_files(space) if file != group and _holds(group, file)]
+    if claim.change == "reverted" or claim.summary == UNSTASHED:
+        members = [file for file in members if _git_undoes(claim, touched.get(file))]
+    if claim.change == "renamed" and members:
+        target = posixpath.dirname(path) if _is_pattern(path) else path
+        start = posixpath.dirname(group) if _is_pattern(group) else group
+        moves = {file: f"{target}/{file[len(start) :].lstrip('/')}" for file in members}
+        return [
+            claim.model_copy(update={"path": new, "old_path": old}) for old, new in moves.items()
+        ]
+    if members or is_group:
+        return [claim.model_copy(update={"path": file}) for file in members]
+    is_known = touched[path].change != "deleted" if path in touched else path in space.viewed_files
+    change = "modified" if claim.change == "created" and is_known else claim.change
+    return [claim.model_copy(update={"path": path, "old_path": old_path, "change": change})]
+
+
+def _git_undoes(claim: FileChanged, file: TouchedFile | None) -> bool:
+    if file and claim.summary == UNSTASHED:
+        return file.change == "reverted" and file.summary == STASHED
+    # Git leaves alone the files that it does not track.
+    return file is not None and file.change == "modified"
+
+
+def _present_files(space: WorkspaceLedger) -> list[str]:
+    files = dict.fromkeys([*space.touched_files, *map(file_of, space.open_failures)])
+    touched = space.touched_files
+    return [file for file in files if file not in touched or touched[file].change != "deleted"]
+
+
+def _is_pattern(path: str) -> bool:
+    return "*" in path or "?" in path
+
+
+def _holds(group: str, path: str) -> bool:
+    if not _is_pattern(group):
+        return is_within(path, group)
+    # A shell's * does not cross a slash.
+    patterns, parts = group.split("/"), path.split("/")
+    return len(parts) >= len(patterns) and all(map(fnmatchcase, parts, patterns))
+
+
+def _known_name(path: str, space: WorkspaceLedger) -> str:
+    """Where the root is unknown, `/home/me/project/a.py` and `a.py` may be one file."""
+    if path in space.touched_files or is_temporary(path):
+        return path
+    known = [file for file in space.touched_files if not is_temporary(file)]
+    full_names = [file for file in (path, *known, *space.viewed_files) if is_absolute(file)]
+    for file in known if full_names else ():
+        full, short = (path, file) if is_absolute(path) else (file, path)
+        if is_absolute(full) and not is_absolute(short) and full.endswith(f"/{short}"):
+            root = full[: -len(short)]
+            # A bare name is in many folders, so all else that we know must fit this root.
+            if "/" in short or all(n.startswith(root) or is_temporary(n) for n in full_names):
+                return file
+    return path

@@ -1,0 +1,83 @@
+"""The error that a failing program printed: a traceback's, a compiler's or a checker's."""
+
+import re
+
+from stateplane_core.capture.console.report import Fault
+from stateplane_core.text import one_line
+
+_LONGEST = 500
+_FRAME = re.compile(r'^[ |]*+File "([^"\n]{1,500})", line (\d{1,9})', re.M)
+# The first line after a traceback's frames that is not indented.
+_RAISED = re.compile(r"^(?: {2}\| )?([A-Za-z_][\w.<>]{0,200}+)(?::(?: (.*))?)?$", re.M)
+_NAMED = re.compile(
+    r"([A-Za-z_][\w.<>]{0,200}+)(?:(?::(?: |$))|$)",
+)
+_LIBRARY = re.compile(r"-packages/|/lib/python\d|^<|/node_modules/|^node:")
+_PLACE = r"(?P<file>[^\s:(][^\n:(]{0,300}+)"
+_DIAGNOSTICS = [
+    re.compile(pattern, re.M)
+    for pattern in (
+        # tsc
+        rf"^{_PLACE}[(:](?P<line>\d++)[,:]\d++(?:\):| -) error (?P<type>TS\d++): (?P<message>.*)",
+        # gcc, clang, javac, mypy, pyright
+        rf"^ *+{_PLACE}:(?P<line>\d++)(?::\d++)?(?::| -) (?:fatal )?error: (?P<message>.*)",
+        # rustc, ruff
+        r"^(?:error\[(?P<type>E\d++)\]: |error: |(?=[A-Z]{1,4}\d{3,4} ))(?P<message>.*+)\n"
+        rf" *+--> {_PLACE}:(?P<line>\d++)",
+        # flake8, pylint, ruff
+        rf"^{_PLACE}:(?P<line>\d++):\d++: (?P<type>[A-Z]{{1,4}}\d{{3,4}}):? (?P<message>.*)",
+        # go
+        r"^(?P<file>[^\s:]{1,300}\.go):(?P<line>\d++):\d++: (?P<message>.*)",
+        # node
+        r"^(?P<type>\w{0,60}Error)(?: \[\w++\])?: (?P<message>.*+)\n"
+        r" ++at (?:[^\n(]{0,200}\()?(?:file://)?(?P<file>[^\n():]{1,300}):(?P<line>\d++)",
+    )
+]
+_COMPLAINT = re.compile(
+    r"^(?:(?:error|fatal|ERROR|Error|FATAL|panic):|npm (?:error|ERR!) "
+    r"|FAIL(?:ED)?\b|--- FAIL|make(?:\[\d++\])?: \*\*\*|Killed$|[\w.]{1,80}(?:Error|Exception): "
+    r"|[^\s:]{1,200}: (?:line \d++: |\d++: )?(?:[^\s:]{1,200}: )?"
+    r"(?:error: |(?:command )?not found|No module named|can't open file|No such file or dir"
+    r"|Permission denied)|.{0,80}Segmentation fault).*",
+    re.M,
+)
+
+
+def find_error(output: str) -> Fault | None:
+    """An error that is plain even where the exit code is hidden."""
+    if fault := traceback_in(output):
+        return fault
+    for pattern in _DIAGNOSTICS:
+        if found := pattern.search(output):
+            error_type = found.groupdict().get("type") or ""
+            place = f"{found['file']}:{found['line']}"
+            return Fault(error_type, one_line(found["message"], _LONGEST), place)
+    complaint = _COMPLAINT.search(output)
+    return Fault("", one_line(complaint[0], _LONGEST)) if complaint else None
+
+
+def traceback_in(text: str) -> Fault | None:
+    """The last Python exception, at the deepest frame that is not a library's."""
+    own = last = None
+    for last in _FRAME.finditer(text):
+        own = own if _LIBRARY.search(last[1]) else last
+    raised = _RAISED.search(text, last.end()) if last else None
+    if not (last and raised):
+        return None
+    frame = own or last
+    place = None if frame[1].startswith("<") else f"{frame[1]}:{frame[2]}"
+    return Fault(raised[1].rpartition(".")[2], one_line(raised[2] or "", _LONGEST), place)
+
+
+def frame_files(text: str) -> list[str]:
+    return [frame[1] for frame in _FRAME.finditer(text)]
+
+
+def fault_from(line: str, location: str | None = None) -> Fault:
+    """Split `ValueError: bad input` into its type and its message."""
+    line = one_line(line, _LONGEST)
+    named = _NAMED.match(line)
+    name = named[1].rpartition(".")[2] if named else ""
+    if named and name[:1].isupper():
+        return Fault(name, line[named.end() :], location)
+    return Fault("AssertionError" if line.startswith("assert ") else "", line, location)

@@ -1,0 +1,54 @@
+"""One test run, as its runner printed it. Paths are as printed."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+
+class Fault(NamedTuple):
+    error_type: str = ""
+    message: str = ""
+    location: str | None = None
+
+
+class Totals(NamedTuple):
+    passed: int = 0
+    failed: int = 0
+    # Expected failures too.
+    skipped: int = 0
+    deselected: int = 0
+
+
+def count_letters(letters: str) -> Totals:
+    """The totals of a line of progress such as `..F.s`."""
+    return Totals(*(sum(map(letters.count, kind)) for kind in (".X", "FE", "sx")))
+
+
+@dataclass
+class Report:
+    framework: str
+    # The runner's summary line, and its figures.
+    summary: str = ""
+    totals: Totals | None = None
+    failures: dict[str, Fault] = field(default_factory=dict)
+    # Every failure in the totals is among `failures`.
+    names_all_failures: bool = False
+    # Failures whose file we had to work out.
+    guessed: set[str] = field(default_factory=set)
+    # Tests with a line of their own. `passed` holds only those that cannot have failed later.
+    passed: set[str] = field(default_factory=set)
+    skipped: set[str] = field(default_factory=set)
+    rerun: set[str] = field(default_factory=set)
+    lists_all_tests: bool = False
+    # A letter for each test, by file, if they add up to the totals. The file may be "".
+    letters: dict[str, str] = field(default_factory=dict)
+    # It gave up before all the selected tests had run.
+    stopped: bool = False
+    # An error in the runner itself.
+    crash: Fault | None = None
+    # The test that was running when the output ended.
+    running: str | None = None
+    rootdir: str | None = None
+    # The event that our plugin's last line names.
+    plugin_event: int | None = None
+    # The output runs to its end, so that line would have shown.
+    shows_end: bool = False

@@ -1,0 +1,1 @@
+"""What a test run covered, and what that proves."""

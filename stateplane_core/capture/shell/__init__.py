@@ -1,0 +1,1 @@
+"""Reading a shell command: its steps, and what each did."""

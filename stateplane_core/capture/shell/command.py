@@ -1,0 +1,198 @@
+"""Reading a shell command together with its output."""
+
+import re
+import shlex
+
+from stateplane_core.capture.claims import claim_of, written_by
+from stateplane_core.capture.effects import Edited, Ran
+from stateplane_core.capture.paths import Paths, guess_root, is_absolute, is_source, is_within
+from stateplane_core.capture.reading import (
+    CommandResult,
+    ConsoleRun,
+    Happening,
+    Kind,
+    Reading,
+    Written,
+)
+from stateplane_core.capture.shell.edits import STASHED, UNSTASHED, edits_of, printed
+from stateplane_core.capture.shell.outcomes import CANNOT_OPEN
+from stateplane_core.capture.shell.programs import Fates, fates_of
+from stateplane_core.capture.shell.roles import (
+    GREPS,
+    Role,
+    files_read,
+    may_write,
+    output_files,
+    role_of,
+)
+from stateplane_core.capture.shell.steps import Step, steps_of
+from stateplane_core.capture.shell.syntax import parse
+from stateplane_core.capture.wrappers import Unwrapped
+from stateplane_core.events.payloads import FileChanged
+from stateplane_core.text import shorten
+
+_ROOTDIR = re.compile(r"^rootdir: ([^,\n]++)", re.M)
+_MATCHED_FILE = re.compile(r"([^\s:]{1,300}?\.\w{1,8}+)(?:[:-]|$)")
+_DIFFED_FILE = re.compile(r"^diff --git \S++ (\S++)", re.M)
+_LONGEST_COMMAND = 2000
+
+
+def read_command(ran: Ran, result: Unwrapped, root: str | None) -> Reading:
+    script = parse(ran.command or "_")
+    steps = steps_of(script.commands, ran.cwd or ".")
+    paths = paths_for(root, steps, result.output)
+    is_elsewhere = ran.cwd and paths.spell(ran.cwd) != "."
+    for step in steps:
+        prefix = f"cd {shlex.quote(ran.cwd or '')} && " if is_elsewhere else ""
+        step.command = shorten(prefix + step.command, _LONGEST_COMMAND) if ran.command else ""
+    roles = [role_of(step) for step in steps]
+    fates = fates_of(steps, roles, result, paths)
+
+    happenings: list[Happening] = []
+    written: list[Written] = []
+    viewed: dict[str, None] = {}
+    failed_edits: dict[str, None] = {}
+    current_file = piped = None
+    for at, step in enumerate(steps):
+        piped = piped if step.after == "|" else None
+        if fates.outcomes[at] == "skipped" or step.cwd is None:
+            continue
+        happenings += fates.results.get(at, ())
+        for edit in edits_of(step, piped):
+            claim = claim_of(edit, paths, step.cwd)
+            if _was_refused(edit, step, roles[at], fates, at):
+                failed_edits[claim.path] = None
+            else:
+                happenings.append(claim)
+                written += written_by(edit, claim)
+                current_file = claim.path if _is_one_file(claim) else current_file
+        piped = printed(step, piped)
+        for path in _files_shown(step, roles[at], fates, at):
+            current_file = paths.spell(path, step.cwd)
+            viewed[current_file] = None
+
+    kind = _kind(steps, roles)
+    found_nothing = result.exit_code == 1 and kind == "search" and not result.output.strip()
+    has_failed = "failed" in fates.outcomes or bool(result.exit_code)
+    return Reading(
+        kind=kind,
+        summary=script.outline.strip().replace("\\\n", " ").replace("\n", "; ")
+        if ran.command
+        else "",
+        outcome=_outcome(happenings),
+        output=result.output,
+        exit_code=result.exit_code,
+        failed=has_failed and not found_nothing,
+        viewed=tuple(viewed),
+        shows_source=script.is_plain and _shows_source(steps, roles, result.output),
+        failed_edits=tuple(failed_edits),
+        current_file=current_file,
+        may_write=not script.is_plain or any(map(may_write, steps, roles)),
+        written=tuple(written),
+        happenings=_without_stashed_results(happenings),
+    )
+
+
+def paths_for(root: str | None, steps: list[Step], output: str = "") -> Paths:
+    """Without a workspace, the root is pytest's rootdir or the first folder named in full."""
+    if root:
+        return Paths(root, remote=False)
+    folder = next((step.cwd for step in steps if step.cwd and is_absolute(step.cwd)), None)
+    stated = _ROOTDIR.search(output) if "rootdir: " in output else None
+    rootdir = stated[1].strip() if stated else None
+    if rootdir and folder and is_within(folder, rootdir):
+        return Paths(guess_root(rootdir))
+    if rootdir and not folder and any(step.program in ("pytest", "py.test") for step in steps):
+        return Paths(guess_root(rootdir.removesuffix(f"/{steps[-1].cwd}")))
+    return Paths(guess_root(folder) if folder else None)
+
+
+def _was_refused(edit: Edited, step: Step, role: Role, fates: Fates, at: int) -> bool:
+    if fates.outcomes[at] == "succeeded":
+        return False
+    complaints = fates.complaints.about(step)
+    if any(edit.path == path for path, _ in output_files(step)):
+        # The shell opens the file first, whatever becomes of the program.
+        return any(line.startswith(CANNOT_OPEN) for line in complaints)
+    if fates.outcomes[at] != "failed":
+        return False
+    # `rm a b` and `sed -i … a b` go on after a missing file.
+    missing = [line for line in complaints if "No such file" in line]
+    if role == "edit" and missing and step.program != "git":
+        return any(
+            re.search(rf"(?<![\w./-]){re.escape(path)}(?![\w./-])", line)
+            for line in missing
+            for path in (edit.path, edit.old_path)
+            if path
+        )
+    return True
+
+
+def _is_one_file(claim: FileChanged) -> bool:
+    return claim.change != "deleted" and claim.path != "." and "*" not in claim.path
+
+
+def _files_shown(step: Step, role: Role, fates: Fates, at: int) -> list[str]:
+    is_diverted = any(output_files(each) for each in (step, *step.filters))
+    if role != "view" or is_diverted or any(role_of(later) != "view" for later in step.filters):
+        return []
+    complaints = "\n".join(fates.complaints.about(step))
+    if fates.outcomes[at] == "failed" and "No such file" not in complaints:
+        return []
+    return [p for p in files_read(step) if not re.search("[$`*]", p) and p not in complaints]
+
+
+def _kind(steps: list[Step], roles: list[Role]) -> Kind:
+    sources = {role for step, role in zip(steps, roles, strict=True) if step.after != "|"}
+    if {"program", "edit"}.intersection(roles) or any(map(output_files, steps)):
+        return "shell"
+    if sources - {"quiet"} == {"view"}:
+        return "search" if "search" in roles else "view"
+    return "search" if sources - {"quiet", "view"} == {"search"} else "shell"
+
+
+def _shows_source(steps: list[Step], roles: list[Role], output: str) -> bool:
+    shows_any = False
+    for step, role in zip(steps, roles, strict=True):
+        files = files_read(step)
+        if role in ("program", "report") or step.program in ("source", ".", "patch"):
+            return False
+        if role in ("quiet", "edit") or (not files and (step.after == "|" or step.stdin)):
+            continue
+        if step.program == "git" and role == "view":
+            files = _DIFFED_FILE.findall(output)
+        elif step.program in GREPS and not (files and all(map(is_source, files))):
+            return len(steps) - roles.count("quiet") == len(step.filters) + 1 and matches_source(
+                output
+            )
+        if not files or not all(map(is_source, files)):
+            return False
+        shows_any = True
+    return shows_any
+
+
+def matches_source(output: str) -> bool:
+    """Whether each line of a search's output starts with the name of a source file."""
+    lines = [line for line in output.split("\n") if line not in ("", "--")]
+    files = {(found and found[1]) or "" for found in map(_MATCHED_FILE.match, lines)}
+    return bool(files) and all(map(is_source, files))
+
+
+def _outcome(happenings: list[Happening]) -> str:
+    for each in reversed(happenings):
+        if isinstance(each, CommandResult) and each.fault:
+            return ": ".join(filter(None, each.fault[:2]))
+    runs = [each.report for each in happenings if isinstance(each, ConsoleRun)]
+    faults = [": ".join(filter(None, f[:2])) for run in runs[-1:] for f in run.failures.values()]
+    return "; ".join(run.summary for run in runs if run.summary) or "".join(faults[:1])
+
+
+def _without_stashed_results(happenings: list[Happening]) -> tuple[Happening, ...]:
+    """What ran between `git stash` and `git stash pop` says nothing about the present code."""
+    marks = [each.summary if isinstance(each, FileChanged) else "" for each in happenings]
+    if STASHED not in marks or UNSTASHED not in marks[marks.index(STASHED) :]:
+        return tuple(happenings)
+    start = marks.index(STASHED)
+    end = marks.index(UNSTASHED, start)
+    kept = [h for h in happenings[start:end] if isinstance(h, FileChanged) and h.summary != STASHED]
+    return (*happenings[:start], *kept, *happenings[end + 1 :])

@@ -1,0 +1,54 @@
+"""Telling that two commands are the same, however each was typed."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+from stateplane_core.capture.runs.scope import scope_of
+from stateplane_core.capture.shell.command import paths_for
+from stateplane_core.capture.shell.roles import git_command
+from stateplane_core.capture.shell.steps import steps_of
+from stateplane_core.capture.shell.syntax import parse
+
+
+class Identity(NamedTuple):
+    program: str
+    folder: str = ""
+    arguments: tuple[str, ...] = ()
+    script: str | None = None
+
+
+# Test commands fail as a whole when a runner is missing or a target is misspelt. The agent then
+# changes the command, and any run that works shows that it has found the way.
+ANY_TEST_COMMAND = Identity("<tests>")
+
+
+@lru_cache(maxsize=256)
+def identity_of(command: str, root: str | None) -> Identity:
+    steps = steps_of(parse(command).commands)
+    if not steps:
+        return Identity(command)
+    step, paths = steps[-1], paths_for(root, steps)
+    cwd = step.cwd or "."
+    if scope_of(step) or step.program == "run_tests":
+        return ANY_TEST_COMMAND
+    if step.program == "git":
+        return Identity("git", arguments=(git_command(step)[0],))
+    if step.program == "python":
+        # Inline code is never run twice alike.
+        return Identity("python")
+    arguments = tuple(paths.spell(word, cwd) if "/" in word else word for word in step.arguments)
+    if step.script:
+        return Identity(step.program, "", arguments, paths.spell(step.script, cwd))
+    return Identity(step.program, paths.spell(cwd), arguments)
+
+
+def is_same(one: Identity, other: Identity) -> bool:
+    """A script's path may be given in full on one side, where the project's root is unknown."""
+    if one.script and other.script and one[:3] == other[:3]:
+        return is_same_file(one.script, other.script)
+    return one == other
+
+
+def is_same_file(one: str, other: str) -> bool:
+    short, full = sorted((one, other), key=len)
+    return one == other or (full.startswith("/") and full.endswith(f"/{short}"))

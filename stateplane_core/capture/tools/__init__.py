@@ -1,0 +1,1 @@
+"""The tools that we know without being taught."""

@@ -1,0 +1,123 @@
+"""Taking off what a harness wraps around a tool's output."""
+
+import json
+import re
+from typing import NamedTuple
+
+from stateplane_core.text import strip_escapes
+
+_CODE = r"(?P<code>-?\d{1,10})"
+_EXIT = r"(?:exit(?:ed)?|return)(?:[ _]?with)?(?:[ _]?(?:code|status))?"
+_STATUS = rf"[\[(]?(?:(?:command|process) (?:\w+ with )?)?{_EXIT} ?[:=]? ?{_CODE}[\])]?\.?"
+_LABEL = re.compile(r"(?:OBSERVATION|Observation):[ \n]?")
+_TAGGED = re.compile(rf"<returncode>{_CODE}</returncode>\s*+")
+_ELISION = re.compile(
+    r"\n?</output_head>\s*+<elided_chars>\s*+(.{0,80})\s*+</elided_chars>\s*+<output_tail>\n?"
+)
+_PREAMBLE = re.compile(
+    r"(?:(?:Chunk ID|Wall time|Original token count|Total output lines|Exit code): .*\n"
+    r"|Process (?:exited|running) with .*\n){2,6}Output:\n?"
+)
+_PREAMBLE_CODE = re.compile(rf"(?:Exit code:|exited with code) {_CODE}")
+_FIRST_LINE = re.compile(rf"(?:error: )?{_STATUS}(?:\n|$)(?:(?:output|stdout):[ \n])?", re.I)
+_LAST_LINE = re.compile(rf"(?:^|\n)(?:{_STATUS}|<no output>|\(no output\))\s*+\Z", re.I)
+_PROMPT = re.compile(
+    r"(?:\[(?:Python Interpreter|Current working directory|The command completed)[^\n]{0,300}\]"
+    r"\s*+|^\S{1,80}@\S{1,300} ?[#$] \s*+)++\Z",
+    re.I | re.M,
+)
+_UNFINISHED = re.compile(
+    r"^(?:Process running with session|Command running in background|status: timeout"
+    r"|Command aborted|(?:Error: )?Command timed out|\[The command (?:has no new|timed out))",
+    re.M,
+)
+_EDGE = 1000
+
+# A line by which a harness says that it left something out.
+CUT = re.compile(
+    r"(?im)^[^\w\n]{0,12}(?:\d[\d,]{0,15} (?:more )?(?:char|line|byte|token)\w{0,8} (?:\w+ )?"
+    r"(?:elided|truncated|omitted|cut|hidden)|(?:(?:output|observation|response) (?:was )?)?"
+    r"(?:truncated|clipped|omitted|snip)\b|showing (?:last )?lines )"
+    r"|\.\.\. ?\[?\d{1,12} \w{1,12} truncated|…\d{1,12} \w{1,12} truncated…|<response clipped>"
+)
+
+
+class Unwrapped(NamedTuple):
+    output: str
+    exit_code: int | None = None
+    # The command was stopped, or is still running.
+    unfinished: bool = False
+
+
+def nth_command(number: int) -> str:
+    """The line before each command's output, for a host that does not know the commands there."""
+    return f"$ (command {number})"
+
+
+def plain(output: str) -> str:
+    """Without colours, carriage returns and the label that some harnesses give to every result."""
+    output = strip_escapes(output)
+    if "\r" in output:
+        output = re.sub(r"\r++\n?", "\n", output)
+    label = _LABEL.match(output)
+    return output[label.end() :] if label else output
+
+
+def unwrap(output: str, command: str = "") -> Unwrapped:
+    """The command's own output, and the exit code that the harness wrote beside it."""
+    unfinished = bool(_UNFINISHED.search(f"{output[:200]}\n{output[-300:]}"))
+    output, code = _from_json(output) or _from_tags(output) or _from_lines(output)
+    if code == -1 and unfinished:
+        code = None
+    if "[stderr] " in output:
+        output = re.sub(r"(?m)^\[stderr\] ?", "", output)
+    for echo in (f"$ {command}\n", f"{command}\n") if command else ():
+        output = "" if output == echo[:-1] else output.removeprefix(echo)
+    return Unwrapped(output, code, unfinished)
+
+
+def _from_json(output: str) -> tuple[str, int | None] | None:
+    if not output.startswith('{"'):
+        return None
+    try:
+        fields = json.loads(output)
+    except (ValueError, RecursionError):
+        return None
+    if isinstance(fields.get("metadata"), dict):
+        fields |= fields["metadata"]
+    streams = [fields.get(key) for key in ("output", "stdout", "stderr")]
+    texts = [stream for stream in streams if isinstance(stream, str)]
+    codes = [fields.get(key) for key in ("exit_code", "returncode", "exitCode", "return_code")]
+    code = next((code for code in codes if isinstance(code, int) and abs(code) < 2**32), None)
+    if not texts or (code is None and "stdout" not in fields):
+        return None
+    return plain("\n".join(filter(None, texts))), code
+
+
+def _from_tags(output: str) -> tuple[str, int | None] | None:
+    if not (tagged := _TAGGED.match(output)):
+        return None
+    body = output[tagged.end() :].rstrip()
+    if body.startswith("<warning>") and "<output_head>" in body:
+        body = body.partition("<output_head>")[2].removesuffix("</output_tail>")
+        body = _ELISION.sub(r"\n[... \1 ...]\n", body, count=1)
+    else:
+        body = body.removeprefix("<output>").removesuffix("</output>")
+    return body.removeprefix("\n"), int(tagged["code"])
+
+
+def _from_lines(output: str) -> tuple[str, int | None]:
+    if preamble := _PREAMBLE.match(output):
+        stated = _PREAMBLE_CODE.search(preamble[0])
+        return output[preamble.end() :], int(stated["code"]) if stated else None
+    if first := _FIRST_LINE.match(output):
+        return output[first.end() :], int(first["code"])
+    code = None
+    body, end = output[:-_EDGE], output[-_EDGE:]
+    # deepagents states the code twice, and OpenHands shows its prompt first.
+    while last := _LAST_LINE.search(end):
+        code = int(last["code"]) if code is None and last["code"] else code
+        end = end[: last.start()].rstrip("\n")
+    if code is not None and (prompt := _PROMPT.search(end)):
+        end = end[: prompt.start()]
+    return body + end, code
