@@ -1,0 +1,128 @@
+"""Undoing a prompt in a node's output, so that the graph stores what it would have without us.
+
+A node may return the messages that it was given: `state["messages"] + [reply]`.
+"""
+
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from langchain_core.messages import BaseMessage, RemoveMessage
+
+from stateplane_core.context.wording import is_block
+from stateplane_langgraph.messages import BLOCK_ID_START, MESSAGES, is_message
+from stateplane_langgraph.updates import map_messages
+
+
+class _Sent(NamedTuple):
+    message: Any
+    # The transcript's message that it is, or is a copy of. None for a block.
+    original: Any
+    # The messages that a cut dropped just before it.
+    dropped: Sequence[Any]
+
+
+class Echoes:
+    def __init__(self, transcript: Sequence[Any], prompt: Sequence[Any]) -> None:
+        # The node may append to the lists that it can reach.
+        self._transcript, self._prompt = tuple(transcript), tuple(prompt)
+        self._identities = set(map(id, prompt))
+
+    def undone(self, output: Any) -> Any:
+        return map_messages(output, self._list, self._lone)
+
+    def _lone(self, message: Any) -> Any:
+        if _is_block(message):
+            # The node meant the newest message.
+            return self._transcript[-1] if self._transcript else []
+        return next(iter(self._list([message])), [])
+
+    def _list(self, given: Sequence[Any]) -> list[Any]:
+        messages = [message for message in given if not _removes_block(message)]
+        ours = sum(id(message) in self._identities for message in messages)
+        # One message that reads like an earlier one is a new reply, and no echo.
+        is_echo = ours > 1 or any(map(_is_block, messages))
+        if not is_echo:
+            return [self._original_of(message) for message in messages]
+        restored: list[Any] = []
+        start = 0
+        for message in messages:
+            places = self._places.get(_outline(message), ()) if is_message(message) else ()
+            place = next((place for place in places if place >= start), None)
+            if place is not None:
+                start, sent = place + 1, self._sent[place]
+                restored += sent.dropped
+                if sent.original is not None:
+                    restored.append(_unedited(message, sent))
+            elif not _is_block(message):
+                restored.append(self._original_of(message))
+        return restored
+
+    def _original_of(self, message: Any) -> Any:
+        if id(message) not in self._identities:
+            return message
+        return next(sent.original for sent in self._sent if sent.message is message)
+
+    @cached_property
+    def _places(self) -> dict[Hashable, list[int]]:
+        places: dict[Hashable, list[int]] = {}
+        for place, sent in enumerate(self._sent):
+            places.setdefault(_outline(sent.message), []).append(place)
+        return places
+
+    @cached_property
+    def _sent(self) -> list[_Sent]:
+        """The prompt lined up with the transcript. A cut keeps the end, so start from there."""
+        sources: dict[int, int] = {}
+        source = len(self._transcript)
+        untouched = set(map(id, self._transcript))
+        for place, message in reversed(list(enumerate(self._prompt))):
+            if not _is_block(message):
+                is_copy = id(message) not in untouched
+                source = sources[place] = next(
+                    at
+                    for at in reversed(range(source))
+                    if self._transcript[at] is message
+                    or (is_copy and _outline(self._transcript[at]) == _outline(message))
+                )
+        sent: list[_Sent] = []
+        done = 0
+        for place, message in enumerate(self._prompt):
+            following = (sources[at] for at in range(place, len(self._prompt)) if at in sources)
+            source = next(following, len(self._transcript))
+            original = self._transcript[source] if place in sources else None
+            sent.append(_Sent(message, original, self._transcript[done:source]))
+            done = source + (place in sources)
+        return sent
+
+
+def _unedited(message: Any, sent: _Sent) -> Any:
+    """The node's version of a message, without the change that we made to its content."""
+    if sent.original is sent.message:
+        return message
+    if isinstance(message, BaseMessage) and isinstance(sent.original, BaseMessage):
+        is_our_content = message.content == sent.message.content
+        content = sent.original.content if is_our_content else message.content
+        return message.model_copy(update={"content": content})
+    return sent.original
+
+
+def _outline(message: Any) -> Hashable:
+    """Equal for a message, our copy of it, and a node's copy in any form."""
+    item = MESSAGES.read(message)
+    calls = tuple(call.id for call in item.calls)
+    return item.role, item.text, calls, tuple(result.call_id for result in item.results)
+
+
+def _is_block(message: Any) -> bool:
+    if isinstance(message, BaseMessage):
+        return message.type == "human" and is_block(message.text)
+    return (
+        is_message(message)
+        and (item := MESSAGES.read(message)).role == "user"
+        and is_block(item.text)
+    )
+
+
+def _removes_block(message: Any) -> bool:
+    return isinstance(message, RemoveMessage) and str(message.id).startswith(BLOCK_ID_START)

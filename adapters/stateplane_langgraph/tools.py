@@ -1,0 +1,52 @@
+"""The model's own tools, as LangChain tools."""
+
+import asyncio
+from typing import Any
+
+from langchain_core.tools import BaseTool, ToolException
+from pydantic import PrivateAttr
+
+from stateplane_core.session import StatePlaneSession, engine_of
+from stateplane_core.tools import AGENT_TOOLS, ModelTool
+from stateplane_langgraph.sessions import Sessions, SessionSource, sessions_from
+
+
+class StatePlaneTool(BaseTool):
+    """Its schema is a dict, which LangChain does not check: the core words the errors."""
+
+    _tool: ModelTool = PrivateAttr()
+    _sessions: Sessions = PrivateAttr()
+
+    def _run(self, /, **arguments: Any) -> str:
+        answer = "Error: StatePlane's store cannot be used just now. Go on without this tool."
+        if session := self._sessions.current():
+            with engine_of(session).host.guarded():
+                answer = self._tool.run(session, arguments)
+        if answer.startswith("Error"):
+            raise ToolException(answer)
+        return answer
+
+    async def _arun(self, /, **arguments: Any) -> str:
+        return await asyncio.to_thread(lambda: self._run(**arguments))
+
+
+def stateplane_tools(session: SessionSource) -> list[BaseTool]:
+    """Tools to recall dropped output, record a decision and update the plan.
+
+    Bind them to the model and add them to the tools node. An observe-only session has none.
+    """
+    sessions = sessions_from(session)
+    if isinstance(session, StatePlaneSession) and engine_of(session).policy.observe_only:
+        return []
+    return [_as_langchain(tool, sessions) for tool in AGENT_TOOLS]
+
+
+def _as_langchain(tool: ModelTool, sessions: Sessions) -> BaseTool:
+    made = StatePlaneTool(
+        name=tool.name,
+        description=tool.description,
+        args_schema=tool.schema(),
+        handle_tool_error=True,
+    )
+    made._tool, made._sessions = tool, sessions
+    return made

@@ -1,0 +1,132 @@
+"""One run of a wrapped node: what it is given, and what is made of its output."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from typing import Any, NamedTuple
+
+from langgraph.errors import GraphInterrupt
+
+from stateplane_core.errors import InvalidInputError
+from stateplane_core.session import StatePlaneSession, engine_of
+from stateplane_core.window.items import Call
+from stateplane_langgraph.echoes import Echoes
+from stateplane_langgraph.messages import MESSAGES, is_message, unanswered_calls
+from stateplane_langgraph.prompts import already_prepared, prepare
+from stateplane_langgraph.updates import fields_of, messages_in, with_fields
+from stateplane_langgraph.watching import ToolWatcher
+
+
+class Role(NamedTuple):
+    calls_model: bool
+    # It may run commands even when it is given no tool call to answer.
+    runs_commands: bool
+    # The words in its code, to choose by when the state holds several conversations.
+    words: frozenset[str] = frozenset()
+
+
+class Visit:
+    """Making one and finishing it may wait for the store."""
+
+    def __init__(self, session: StatePlaneSession, role: Role, state: Any) -> None:
+        self.state = state
+        self._session = session
+        self._host = engine_of(session).host
+        self._role = role
+        self._watcher = ToolWatcher(session)
+        self._given: list[Sequence[Any]] = []
+        self._waiting: list[Call] = []
+        self._echoes: Echoes | None = None
+        with self._host.guarded():
+            self._begin(_conversations(state))
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        with (
+            self._watcher.watching(wired=self._role.runs_commands or bool(self._waiting)),
+            already_prepared(self._session) if self._echoes else nullcontext(),
+        ):
+            try:
+                yield
+            except GraphInterrupt as interrupt:
+                # Its value goes into the checkpoint too.
+                interrupt.args = self._undone(interrupt.args)
+                raise
+
+    def finish(self, output: Any) -> Any:
+        output = self._undone(output)
+        with self._host.guarded():
+            self._watcher.record_missed([*self._waiting, *self._calls_made_in(output)], output)
+        return output
+
+    def _begin(self, conversations: Mapping[str | None, Sequence[Any]]) -> None:
+        self._given = [tuple(messages) for messages in conversations.values()]
+        if self._role.calls_model:
+            key = _conversation_key(conversations, self._role.words)
+            transcript = conversations[key]
+            # No model can be sent a call without its result, so this node is here to answer it.
+            self._waiting = unanswered_calls(transcript)
+            if not self._waiting:
+                prompt = prepare(self._session, transcript)
+                self._echoes = Echoes(transcript, prompt)
+                self.state = prompt if key is None else with_fields(self.state, {key: prompt})
+        else:
+            self._waiting = _sent_calls(self.state) or [
+                call for messages in self._given for call in unanswered_calls(messages)
+            ]
+
+    def _undone(self, output: Any) -> Any:
+        with self._host.guarded():
+            return self._echoes.undone(output) if self._echoes else output
+        return output
+
+    def _calls_made_in(self, output: Any) -> list[Call]:
+        """For a node that both calls the model and runs its tools."""
+        given = {id(message) for messages in self._given for message in messages}
+        items = [MESSAGES.read(m) for m in messages_in(output) if id(m) not in given]
+        answered = {result.call_id for item in items for result in item.results}
+        calls = [call for item in items for call in item.calls if call.id in answered]
+        if not calls:
+            return []
+        old = (MESSAGES.read(message) for messages in self._given for message in messages)
+        known = {call.id for item in old for call in item.calls}
+        return [call for call in calls if call.id not in known]
+
+
+def _conversations(state: Any) -> dict[str | None, Sequence[Any]]:
+    """The state's lists of messages by key. None is the key of a state that is itself a list."""
+    parts: Mapping[Any, Any] = {None: state} if isinstance(state, list) else fields_of(state)
+    return {
+        key: value
+        for key, value in parts.items()
+        if isinstance(value, (list, tuple))
+        and (any(map(is_message, (*value[:1], *value[-1:]))) or key == "messages")
+    }
+
+
+def _conversation_key(
+    conversations: Mapping[str | None, Sequence[Any]], words: frozenset[str]
+) -> str | None:
+    # `create_react_agent` sends this in place of the messages.
+    if "llm_input_messages" in conversations:
+        return "llm_input_messages"
+    keys: list[str | None] = [key for key in conversations if key in words]
+    keys = keys or list(conversations)
+    if "messages" in keys:
+        return "messages"
+    if len(keys) == 1:
+        return keys[0]
+    found = f"several ({', '.join(map(str, keys))})" if keys else "none"
+    raise InvalidInputError(
+        f"a model node's state needs one list of messages, and has {found}. "
+        'Name the list that goes to the model "messages"'
+    )
+
+
+def _sent_calls(state: Any) -> list[Call]:
+    """`Send` gives a tools node its calls in place of a state."""
+    parts = state if isinstance(state, list) else [state, fields_of(state).get("tool_call")]
+    return [
+        Call(part.get("id") or "", part["name"], part.get("args"))
+        for part in parts
+        if isinstance(part, dict) and part.get("type") == "tool_call"
+    ]
