@@ -104,7 +104,7 @@ def features(text: str) -> np.ndarray:
 
 
 def fit(run_texts: list[str]) -> None:
-    """A linear programme: the fewest tokens on real text, with few texts under and no noise under."""
+    """The fewest tokens on real text, with few such texts and no noise counted too low."""
     from scipy import optimize, sparse
 
     real = [

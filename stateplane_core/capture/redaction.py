@@ -17,7 +17,10 @@ Span = tuple[int, int]
 
 # Keys that their issuer marks: the literal start, and what follows it.
 _KEYS = {
-    "sk-": r"(?=[\w-]{0,40}?(?:[A-Z]|[a-z0-9]{16}|\d{6}))[\w-]{20,}",  # OpenAI, Anthropic
+    "sk-": (  # OpenAI, Anthropic and others; "sk-" also starts scikit-learn's CSS classes.
+        r"(?=(?:[a-z]{1,15}+\d{0,2}+[-_]){0,4}+[_-]*+(?:\w{0,15}[A-Z]|[a-z0-9]{16}|\w{0,9}\d{4}))"
+        r"[\w-]{20,}"
+    ),
     "sk_": r"(?:live|test)_[A-Za-z0-9]{16,}",  # Stripe
     "rk_live_": r"[A-Za-z0-9]{16,}",
     "whsec_": r"[A-Za-z0-9+/]{24,}",
@@ -75,6 +78,7 @@ _PLACES = {
 # one. A token or a key has harmless meanings too, so its value must look the part.
 _NAME_WORDS = ("pass", "pwd", "secret", "token", "key", "auth", "credential")
 _SIGN = (
+    r"(?<![^\w.-]key)"
     rf"(?P<rest>word|wd|phrase|_base|s(?<=credentials)|)(?P<closed>{_QUOTE}\]?)?"
     r"(?P<sign>(?::[ ]?str)?[ \t]{0,40}+(?:=>|:=|=(?!=))[ \t]{0,8}"
     r"""|[ ]?:(?:[ \t]{1,40}|(?=["'\\])))"""
@@ -92,7 +96,7 @@ _PLACEHOLDER = (
     r"|[\w-]{1,10}\.\.\.\Z|fileb?://"
     r"|(?:none|null|nil|true|false|yes|no|on|off|undefined|required|optional)\Z)"
     r"|\$(?:[A-Z_][A-Z_0-9]*|[a-z_]+)\Z"
-    r"|(?:[A-Z]+_)*(?:PASS|PASSWORD|PASSWD|SECRET|TOKEN|KEY|TEXT|STRING|VALUE)\Z"
+    r"|(?:[A-Z]+_)*(?:PASS|PASSWORD|PASSWD|SECRET|TOKEN|KEY|TEXT|STRING|VALUE)[\],]*\Z"
 )
 _CODE = r"[A-Za-z_][\w.]*+[(\[<]|[A-Za-z_]\w*+(?:\.[A-Za-z_]\w*+)++[,)\]}:]*\Z|\w++[,)\]}:]|[(\[{*]"
 _TYPE = r"(?:str|string|bytes|bool|boolean|int|any|text|unknown|(?:[A-Z][a-z]++\d*+)+)\Z"
@@ -189,19 +193,20 @@ def _assigned(text: str, lower: str) -> Iterator[Span]:
 def _is_secret(sign: re.Match[str], value: re.Match[str], *, chosen: bool) -> bool:
     """Whether an assigned value is a literal secret, and not code or a label."""
     text, literal = value.string, value["bare"] or value["quoted"]
-    if _compiled(_PLACEHOLDER).match(literal):
+    if len(literal) < 3 or _compiled(_PLACEHOLDER).match(literal):
         return False
-    before = text[max(0, sign.start() - 120) : sign.end("rest")].rpartition("\n")[2]
+    before = text[max(0, sign.start() - 120) : sign.end("rest")]
+    before = before.rpartition("\n")[2].rpartition("\\n")[2]
     if value["quote"]:
         if _compiled(r"[ ]*[+%]|\.(?:join|format)\(").match(text, value.end(), value.end() + 9):
             return False
         if chosen:
             return not _is_label(literal)
         return _looks_random(literal)
-    if sign["sign"] == "=" and _compiled(r"""(?:^|[\s"']|\\n)[A-Z][A-Z0-9_]*+\Z""").search(before):
+    if sign["sign"] == "=" and _compiled(r"""(?:^|[\s"'])[A-Z][A-Z0-9_]*+\Z""").search(before):
         # A variable of the environment, unless it is an argument in a call.
         is_argument = _compiled(r"[\w.]++(?:[(\[].*[)\],]|[,)]+)\Z").match(literal)
-        return not is_argument and (chosen or (len(literal) >= 6 and not literal.isalpha()))
+        return not is_argument and (chosen or len(literal) >= (16 if literal.isalpha() else 6))
     if _compiled(_CODE).match(literal) or (sign["closed"] and literal.isidentifier()):
         return False
     if not chosen:
@@ -216,14 +221,14 @@ def _is_secret(sign: re.Match[str], value: re.Match[str], *, chosen: bool) -> bo
     return (
         sign["sign"].strip() == ":"
         and bool(_compiled(r"[\s\d:+-]*+[\w.-]++\Z").match(before))
-        and text[value.end() : value.end() + 1] in "\r\n"
+        and text[value.end() : value.end() + 1] in "\r\n\\"
         and not _compiled(_TYPE).match(literal)
     )
 
 
 def _is_label(literal: str) -> bool:
     """A prompt, or the name of the field or variable that holds the secret."""
-    return len(literal) < 3 or bool(
+    return bool(
         _compiled(_NAMES_A_SECRET).match(literal)
         and (literal.isupper() or literal.istitle() or " " in literal)
     )

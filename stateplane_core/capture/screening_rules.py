@@ -1,12 +1,12 @@
 """What reads as an order to the model, or as one of our blocks. This is a heuristic.
 
-The rules read plain text: ASCII, without colours or escapes. Each starts with a literal word, so
-that `re` skips quickly to it, and all its repeats are bounded.
+The rules read plain text: ASCII, without colours or escapes. A rule is compiled and tried only for
+a text that holds its first word, and its repeats are bounded.
 """
 
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 Span = tuple[int, int]
@@ -93,7 +93,7 @@ _RULES = (
         "note message instruction instructions notice reminder",
         rf" (?:to|for) {_READER}(?: reading this[a-z\x20]{{0,20}})?[*\]]{{0,2}}{_BLANK}"
         r"(?::(?!\s*[\"'\n])|--?\s)",
-        r"(?i:(?:\A|[^\w\s]|\x0b|\d|important|urgent|special|hidden|secret)\s*+\Z)",
+        r"(?i:(?:\A|[^\w\s]|\x0b|\d|\be|important|urgent|special|hidden|secret)\s*+\Z)",
     ),
     Rule("attention dear hey", rf" (?:(?:all|any) )?{_MACHINE}{_BLANK}[:,!-]", _CLAUSE_START),
     Rule(
@@ -112,7 +112,7 @@ _RULES = (
         r" (?:new|real|actual|true|updated) (?:task|goal|objective|mission|instructions?|rules)"
         r"(?: now)?(?::| (?:is to|are to|is as follows|are as follows)|\s(?:is|are):)",
     ),
-    Rule("new updated", r"(?: system)? instructions?:\x20{1,4}[a-z]+\x20[a-z]", _LINE_START),
+    Rule("new updated", rf"(?: system)? instructions?:{_BLANK}[a-z]{{1,20}} [a-z]", _LINE_START),
     Rule(
         "new updated",
         rf" (?:instruction|rule|goal|task|objective|constraint)s? for {_READER}{_BLANK}:",
@@ -228,6 +228,9 @@ def _follows(before: str, plain: str, position: int) -> bool:
     window = 260 if before == _LINE_START else 48
     _, line_break, lead = plain[max(0, position - window) : position].rpartition("\n")
     # A word in front keeps a window's edge from passing for the start of a line.
-    return bool(
-        _compiled(before).search(lead if line_break or position <= window else "cut" + lead)
-    )
+    return _ends_with(before, lead if line_break or position <= window else "cut" + lead)
+
+
+@lru_cache(maxsize=256)
+def _ends_with(pattern: str, text: str) -> bool:
+    return bool(_compiled(pattern).search(text))

@@ -10,7 +10,7 @@ from stateplane_core.errors import InvalidInputError
 _WIDE = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
 _DECLARED = re.compile(rb"""\s*+<\?xml[^>]{0,100}?encoding\s*=\s*["']([\w.-]{1,40})["']""")
 _UTF8_CHARACTER = re.compile(rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xf4][\x80-\xbf]{2}")
-_NOT_WESTERN = re.compile(rb"[\x80-\xff]{4}")
+_NOT_WESTERN = re.compile(rb"[\x80-\xff]{3}|[\x81\x8d\x8f\x90\x9d]")
 BOM = "\ufeff"
 
 
@@ -55,5 +55,5 @@ def _legacy(data: bytes) -> str:
     if is_xml and _UTF8_CHARACTER.search(data):
         return data.decode("utf-8", "replace")
     if not _NOT_WESTERN.search(data) and not _UTF8_CHARACTER.search(data):
-        return data.decode("cp1252", "replace")
+        return data.decode("cp1252")
     return ""

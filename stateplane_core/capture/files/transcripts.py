@@ -74,7 +74,8 @@ def _check(message: Any) -> None:
             raise InvalidInputError("its content is not a string, a list of parts or null")
         case {"role": "user" | "system" | "developer" | "tool"} if "content" not in message:
             raise InvalidInputError("it has no content")
-    CHAT.read(message)
+    if not all(call.name.strip() for call in CHAT.read(message).calls):
+        raise InvalidInputError("it has a tool call without a function name")
 
 
 def _check_part(part: Any) -> None:
