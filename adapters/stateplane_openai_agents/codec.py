@@ -1,5 +1,6 @@
 """Responses input items, which the SDK uses for every kind of model."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,6 +10,7 @@ from stateplane_core.window.items import Item
 from stateplane_core.window.parts import attachments_in, text_in, with_text
 from stateplane_openai_agents.items import Fields, call_in, fields_of, result_in
 
+_CLAUDE = re.compile("claude|anthropic", re.IGNORECASE)
 _PICTURES = ("computer_call_output", "image_generation_call")
 
 
@@ -50,8 +52,14 @@ class ResponsesCodec:
         return {**fields, "output": with_text(output, texts[0])}
 
     def without_thinking(self, message: Any) -> Any:
-        """Reasoning is an item of its own here, and stays with its step."""
-        return message
+        """The SDK rebuilds Claude's thinking blocks from reasoning items. OpenAI's must stay."""
+        fields = self.plain(message)
+        origin = dict(fields.get("provider_data") or {})
+        is_signed = origin.pop("thinking_blocks", None) or _CLAUDE.search(origin.get("model") or "")
+        if fields.get("type") != "reasoning" or not is_signed:
+            return message
+        kept = {name: fields[name] for name in ("type", "id") if name in fields}
+        return {**kept, "summary": [], "provider_data": origin}
 
 
 def _message(fields: Fields) -> Item:

@@ -19,7 +19,7 @@ from stateplane_openai_agents.items import fields_of, result_in
 from stateplane_openai_agents.model_calls import ModelCalls
 from stateplane_openai_agents.model_tools import function_tool_for
 from stateplane_openai_agents.protection import refuse_if_protected
-from stateplane_openai_agents.tool_runs import ToolRuns
+from stateplane_openai_agents.tool_runs import ToolRuns, as_it_will_run
 
 Context = RunContextWrapper[Any]
 # What may wait for the store or for git, and so is done on a thread.
@@ -123,14 +123,15 @@ class StatePlaneHooks(RunHooks[Any]):
         return self.__model_calls.edit_in_place(input_items, agent.name)
 
     def __llm_ended(self, context: Context, agent: Agent[Any], response: ModelResponse) -> Work:
-        items = [fields_of(item) for item in response.output]
+        output = [as_it_will_run(item, agent) for item in response.output]
+        items = [fields_of(item) for item in output]
         calls = self.__tool_runs.asked(context, items)
         self.__model_calls.answered(response.response_id, calls)
         # Hosted tools fire no hook, and their results come with the response.
         results = [result for result in map(result_in, items) if result and result.call_id in calls]
 
         def work() -> None:
-            for item in response.output if self.__protect else ():
+            for item in output if self.__protect else ():
                 refuse_if_protected(self.__host, context, agent, item)
             for result in results:
                 self.__host.record(calls[result.call_id], result, Origin(actor=agent.name))

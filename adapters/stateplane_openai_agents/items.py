@@ -4,12 +4,14 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from stateplane_core.capture.wrappers import nth_command
 from stateplane_core.intake import as_text
 from stateplane_core.window.items import Call, Result
 from stateplane_core.window.parts import text_in
 
 Fields = Mapping[str, Any]
 
+_PATCH_VERBS = {"create_file": "Add", "update_file": "Update", "delete_file": "Delete"}
 # What the SDK puts in place of the output of a tool that raised, was rejected or timed out.
 _SDK_FAILURE = re.compile(
     r"An error occurred while running the tool\.|Tool execution was not approved\."
@@ -47,14 +49,28 @@ def _shell_output(item: Fields) -> Result:
     entries = item.get("output") or []
     if isinstance(entries, str):
         return _output(item)
-    outcomes = [entry.get("outcome") or {} for entry in entries]
-    streams = [entry.get(name) for entry in entries for name in ("stdout", "stderr")]
-    text = "\n".join(stream.removesuffix("\n") for stream in streams if stream)
-    if any(outcome.get("type") == "timeout" for outcome in outcomes):
-        return Result(_id_of(item), f"{text}\nstatus: timeout", failed=True)
-    codes = [outcome.get("exit_code") for outcome in outcomes]
+    texts = [_command_output(entry, with_code=len(entries) > 1) for entry in entries]
+    if len(texts) > 1:
+        texts = [f"{nth_command(number)}\n{text}" for number, text in enumerate(texts, 1)]
+    text = "\n".join(texts)
+    if item.get("status") == "failed" or _SDK_FAILURE.match(text):
+        return Result(_id_of(item), text, failed=True)
+    # Only hooks see "shell_output", before the SDK makes up a 0 for an executor that gave no code.
+    outcomes = [entry.get("outcome") for entry in item.get("shell_output") or entries]
+    known = [outcome if isinstance(outcome, Mapping) else {} for outcome in outcomes]
+    codes = [outcome.get("exit_code") for outcome in known]
     code = next(filter(None, codes), 0 if codes and None not in codes else None)
-    return Result(_id_of(item), text, code, failed=bool(_SDK_FAILURE.match(text)))
+    return Result(_id_of(item), text, code, any(o.get("type") == "timeout" for o in known))
+
+
+def _command_output(entry: Fields, *, with_code: bool) -> str:
+    lines = [entry[name].removesuffix("\n") for name in ("stdout", "stderr") if entry.get(name)]
+    outcome = entry.get("outcome") or {}
+    if outcome.get("type") == "timeout":
+        lines.append("status: timeout")
+    elif with_code and outcome.get("exit_code"):
+        lines.append(f"exit code: {outcome['exit_code']}")
+    return "\n".join(lines)
 
 
 def _hosted(item: Fields, output: object) -> Result:
@@ -75,7 +91,14 @@ def _approval(item: Fields) -> Result | None:
 
 
 def _patch(item: Fields) -> Fields:
-    return item.get("operation") or {}
+    if not (operations := item.get("operations")):
+        return item.get("operation") or {}
+    lines = []
+    for each in operations:
+        lines.append(f"*** {_PATCH_VERBS.get(each.get('type'))} File: {each.get('path')}")
+        lines += [f"*** Move to: {each['move_to']}"] if each.get("move_to") else []
+        lines.append(each.get("diff") or "")
+    return {"patch": "\n".join(lines)}
 
 
 _CALLS: dict[str, Callable[[Fields], tuple[str, object]]] = {

@@ -6,7 +6,15 @@ from contextlib import ExitStack, suppress
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from agents import FunctionTool, ItemHelpers, RunContextWrapper, Tool, UserError
+from agents import (
+    Agent,
+    ApplyPatchTool,
+    FunctionTool,
+    ItemHelpers,
+    RunContextWrapper,
+    Tool,
+    UserError,
+)
 from agents.tool_context import ToolContext
 from openai.types.responses import ResponseFunctionToolCall
 
@@ -56,6 +64,20 @@ class ToolRuns:
             return Call(result.call_id, context.tool_name, context.tool_arguments), result
         call = self._asked.get(context, {}).get(result.call_id)
         return (call, result) if call else None
+
+
+def as_it_will_run(item: Any, agent: Agent[Any]) -> Any:
+    """Models that lack the patch tool call it like a function, and the SDK converts the call."""
+    editor = next((tool for tool in agent.tools if isinstance(tool, ApplyPatchTool)), None)
+    if editor is None or getattr(item, "type", None) not in ("function_call", "custom_tool_call"):
+        return item
+    has_own_tool = any(tool.name == item.name and tool is not editor for tool in agent.tools)
+    if has_own_tool or not (item.name == editor.name or item.name.startswith("apply_patch")):
+        return item
+    # Private, so a release that moves it must not break importing this module.
+    from agents.run_internal.tool_execution import normalize_apply_patch_fallback_call
+
+    return normalize_apply_patch_fallback_call(item)
 
 
 def _rebuilt_item(context: Context, tool: Tool, output: object) -> Any:

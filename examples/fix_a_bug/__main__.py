@@ -16,44 +16,52 @@ from examples.fix_a_bug.endpoint import Endpoint
 from examples.fix_a_bug.project import Project
 from examples.fix_a_bug.scripted_server import ScriptedServer
 from examples.fix_a_bug.turns import TURNS
-from stateplane import StatePlaneError, StatePlaneSession
+from stateplane import StatePlaneContextPolicy, StatePlaneError, StatePlaneSession
 
 # Each module has `run(session, project, endpoint)`, which gives the agent's final answer.
 FRAMEWORKS = {
     "agents": ("OpenAI Agents SDK", "examples.fix_a_bug.agents_sdk_agent"),
     "langgraph": ("LangGraph", "examples.fix_a_bug.langgraph_agent"),
 }
+SMALL_WINDOW = 500
 
 
 def main() -> int:
     options = _options()
     if options.model:
         print(f"The model is {options.model}. Its shell commands run on this machine, unconfined.")
+        policy = StatePlaneContextPolicy()
     else:
         print("The model is scripted. The framework, the shell, the edits and pytest are real.")
+        policy = StatePlaneContextPolicy(history_tokens=SMALL_WINDOW)
+        print(f"history_tokens is only {SMALL_WINDOW}, so that this short run shows a cut.")
     fixed = []
     for framework in [options.framework] if options.framework else FRAMEWORKS:
         try:
             with _endpoint(options.model, options.base_url) as endpoint:
-                fixed.append(_fix_with(framework, endpoint))
+                fixed.append(_fix_with(framework, endpoint, policy))
         except (OpenAIError, StatePlaneError, ImportError) as error:
             print(f"fix_a_bug: {framework}: {type(error).__name__}: {error}", file=sys.stderr)
             return 2
     return 0 if all(fixed) else 1
 
 
-def _fix_with(framework: str, endpoint: Endpoint) -> bool:
+def _fix_with(framework: str, endpoint: Endpoint, policy: StatePlaneContextPolicy) -> bool:
     title, module = FRAMEWORKS[framework]
     agent = importlib.import_module(module)
     print(f"\n=== {title} ===", flush=True)
     with tempfile.TemporaryDirectory() as folder:
         project = Project.create(Path(folder))
         store = project.root / ".stateplane" / "state.db"
-        with StatePlaneSession.local(store, session_id="fix", workspace=project.root) as session:
+        with StatePlaneSession.local(store, workspace=project.root, policy=policy) as session:
             session.record_user_constraint(
                 "keep-tests", text="Do not edit the tests.", protects=["test_*.py"]
             )
-            answer = agent.run(session, project, endpoint)
+            try:
+                answer = agent.run(session, project, endpoint)
+            except RecursionError:
+                # How LangGraph says that the turns ran out.
+                answer = "(none: the turns ran out)"
             print(*report.requests(endpoint.sent), f"Answer: {answer}\n", sep="\n")
             print(*report.receipt(session), sep="\n")
         fixed = project.is_fixed()

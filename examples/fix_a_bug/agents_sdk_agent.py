@@ -2,7 +2,14 @@
 
 import asyncio
 
-from agents import Agent, OpenAIChatCompletionsModel, RunConfig, Runner, function_tool
+from agents import (
+    Agent,
+    AgentsException,
+    OpenAIChatCompletionsModel,
+    RunConfig,
+    Runner,
+    function_tool,
+)
 from openai import AsyncOpenAI
 
 from examples.fix_a_bug.endpoint import Endpoint
@@ -31,5 +38,8 @@ async def _run(session: StatePlaneSession, project: Project, endpoint: Endpoint)
     )
     config = hooks.run_config(RunConfig(tracing_disabled=True))
     async with client:
-        result = await Runner.run(agent, TASK, hooks=hooks, run_config=config, max_turns=30)
+        try:
+            result = await Runner.run(agent, TASK, hooks=hooks, run_config=config, max_turns=30)
+        except AgentsException as error:
+            return f"(none: {error})"
     return str(result.final_output)

@@ -66,7 +66,7 @@ def materialise(
         message, role = messages[transcript.sources[part]], transcript.items[part].role
         if role == "tool" and part in request.edits:
             message = codec.with_results(message, request.edits[part])
-        elif role == "assistant" and part < rewritten_until:
+        elif role in ("assistant", "reasoning") and part < rewritten_until:
             message = codec.without_thinking(message)
         sent.append(message)
     return sent
