@@ -1,5 +1,6 @@
 """The model's tools, served to any MCP client over stdio."""
 
+import signal
 from importlib.metadata import version
 from typing import Any
 
@@ -33,6 +34,8 @@ def serve(session: StatePlaneSession) -> None:
         async with stdio_server() as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
 
+    # The SDK's reader cannot be interrupted, and the store is safe to leave at any moment.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     try:
         anyio.run(run)
     except* BrokenPipeError:

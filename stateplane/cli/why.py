@@ -47,6 +47,11 @@ def why(call: Invocation) -> Result:
     findings = list(_in_context(receipt, wanted))
     if layout:
         findings += _beyond_context(journal, prompt, layout, receipt, wanted)
+        # The receipt only knows that a call is the transcript's business. Its fate says more.
+        placed = tuple(f"[{finding.id}]" for finding in findings)
+        findings = [
+            f for f in findings if f.reason != "in_transcript" or not f.text.startswith(placed)
+        ]
     if not findings:
         later = _matching(journal.state(), receipt.policy, wanted)
         findings = [_finding(item.id, item.text, "later") for item in later]

@@ -102,13 +102,17 @@ class _Fold:
         before, self._state = self._state, self._view()
         self._lifetimes.advance(place, self._state)
         marks = [mark for event in events for mark in marks_of(event.payload)]
-        for run in (event.payload for event in events if isinstance(event.payload, p.TestsRan)):
+        runs = [event.payload for event in events if isinstance(event.payload, p.TestsRan)]
+        for run in runs:
             self._histories.add(run, place)
             marks.append(_RUN_MARKS[run_tone(run)])
+        # A run's start is news only while its result is not in.
+        started = {run.started_event for run in runs}
         entries = [
             (event.number, entry_of(event))
             for event in events
             if not isinstance(event.payload, (p.PromptSent, p.DiskSeen))
+            and event.number not in started
         ]
         step: Json = {
             "event": last.number,

@@ -76,7 +76,7 @@ function failureSeries() {
 
 function chart(series) {
   const most = series.flatMap(({ points }) => [...points.values()]).reduce((a, b) => Math.max(a, b), 1);
-  const gap = roundUp(most / 4);
+  const gap = roundUp(most / 5);
   const levels = Array.from({ length: Math.floor(most / gap) + 1 }, (_, place) => place * gap);
   const y = (value) => (100 - (100 * value) / most).toFixed(2);
   const grid = svg("path", { class: "grid", d: levels.map((level) => `M0 ${y(level)}H${steps.length}`).join("") });
@@ -116,7 +116,7 @@ function showHistories() {
   const none = data.tests.length ? "No test matches the search." : "No test has failed in this session.";
   byId("histories").replaceChildren(tests.length ? paged(tests, testHistory) : note(none));
   const seen = VERDICTS.filter((verdict) => tests.some(([, , streaks]) => streaks.some(([v]) => v === verdict)));
-  byId("verdicts").replaceChildren(...seen.map((verdict) => key(verdict)));
+  byId("verdicts").replaceChildren(...seen.map((verdict) => key(verdict)), tests.length ? key("unknown", "no result") : "");
 }
 
 function testHistory([id, standing, streaks]) {
@@ -130,7 +130,7 @@ function testHistory([id, standing, streaks]) {
     return d ? [svg("path", { class: verdict, d })] : [];
   });
   const tip = svg("title", {});
-  const strip = styled(drawing(runs, tip, svg("path", { d: cells(0, runs - 1) }), ...paths), {
+  const strip = styled(drawing(runs, tip, svg("path", { class: "unknown", d: cells(0, runs - 1) }), ...paths), {
     width: `${runs * RUN_WIDTH}px`,
   });
   strip.onpointermove = (event) => {

@@ -17,7 +17,7 @@ function showDetail() {
     `event ${step.event}`,
     step.time && clock(step.time * 1000),
     step.actor,
-    isPrompt(step) && `${number(step.sent)} tokens ${sentVerb(step.observed)}, against ${number(step.full)}`,
+    isPrompt(step) && `${number(step.sent)} tokens ${sentVerb(step.observed)} (full replay: ${number(step.full)})`,
   ];
   byId("step-link").textContent = `Step ${view.step + 1} of ${steps.length}`;
   byId("step-link").href = linkTo(view.step);
@@ -52,7 +52,7 @@ function changesPanel({ events = [], changes = [], cut }) {
     cut?.summary && note(`This prompt has ${cut.summary}.`, "cut"),
     ...group("What changed in the state", changes, (row) => labelledItem(row)),
     ...group("What happened", events, eventItem),
-    !events.length && note("Nothing was recorded before this step's end."),
+    !events.length && note("No tool call or other event led to this step."),
   ];
 }
 

@@ -10,7 +10,8 @@ let listed = [...steps.keys()];
 function titleOf(step, index) {
   const rows = (step.events ?? []).map(([, row]) => rowAt(row));
   const kind = TITLE_KINDS.find((wanted) => rows.some(({ label }) => label === wanted));
-  if (!kind) return rows[0]?.title ?? (isPrompt(step) ? (index ? "Prompt" : "First prompt") : "End of the log");
+  const untitled = isPrompt(step) ? (index ? "(no tool call)" : "(first prompt)") : "(end of the log)";
+  if (!kind) return rows[0]?.title ?? untitled;
   const named = rows.filter(({ label }) => label === kind);
   return kind === "tool" && named.length > 1 ? `${named[0].title} (+${named.length - 1})` : named.at(-1).title;
 }
@@ -40,7 +41,7 @@ function scrollToStep() {
   const isFar = Math.abs(top - list.scrollTop) > 2 * list.clientHeight;
   list.scrollTop = isFar
     ? top - list.clientHeight / 2
-    : clamp(list.scrollTop, top + ROW_HEIGHT - list.clientHeight, top);
+    : clamp(list.scrollTop, top + 3 * ROW_HEIGHT - list.clientHeight, top - 2 * ROW_HEIGHT);
   drawSteps();
 }
 

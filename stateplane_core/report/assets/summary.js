@@ -18,7 +18,7 @@ function showHeader() {
 
 function showSummary() {
   const state = stateAt(lastStep);
-  const { open_failures: failing, violations: broken, constraints: rules } = state;
+  const { open_failures: failing, violations: broken, constraints: rules, command_errors: errors } = state;
   const fixed = data.tests.filter(([, standing]) => standing === "fixed").length;
   const tested = data.runSteps.length > 0;
   const rulesFigure = broken.length
@@ -28,7 +28,8 @@ function showSummary() {
     card("failures", "Open failures",
       figure(number(failing.length), tested ? `${number(fixed)} fixed` : "no test run",
         failing.length ? "bad" : tested ? "good" : ""),
-      ...links(failing)),
+      ...links(failing),
+      errors.length && el("p", "faint", `${counted(errors.length, "other command")} failing`)),
     card("rules", "Rules", rulesFigure,
       ...links([...broken.map((item) => ({ ...item, tone: "bad" })), ...rules])),
     card("files", "Files changed", figure(number(state.touched_files.length)),
