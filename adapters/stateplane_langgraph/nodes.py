@@ -8,6 +8,7 @@ from typing import Any
 
 from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph._internal._runnable import RunnableCallable, is_async_callable
+from langgraph.prebuilt import ToolNode
 
 from stateplane_langgraph.sessions import Sessions
 from stateplane_langgraph.visits import Role, Visit
@@ -23,7 +24,11 @@ def wrapped_runnable(
     async def ainvoke(state: Any, config: RunnableConfig) -> Any:
         return await _arun(lambda given: node.ainvoke(given, config), state, sessions, role)
 
-    return RunnableCallable(invoke, ainvoke, name=node.get_name(), trace=False, recurse=False)
+    wrapper = RunnableCallable(invoke, ainvoke, name=node.get_name(), trace=False, recurse=False)
+    if isinstance(node, ToolNode):
+        # Drawings of the graph list these.
+        vars(wrapper).update(tools_by_name=node.tools_by_name)
+    return wrapper
 
 
 def wrapped_function(

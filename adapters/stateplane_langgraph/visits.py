@@ -64,7 +64,9 @@ class Visit:
             key = _conversation_key(conversations, self._role.words)
             transcript = conversations[key]
             # No model can be sent a call without its result, so this node is here to answer it.
-            self._waiting = unanswered_calls(transcript)
+            # `create_agent` answers a call whose arguments are not JSON in the model's own node.
+            calls = unanswered_calls(transcript)
+            self._waiting = [call for call in calls if isinstance(call.arguments, Mapping)]
             if not self._waiting:
                 prompt = prepare(self._session, transcript)
                 self._echoes = Echoes(transcript, prompt)
