@@ -32,6 +32,9 @@ from stateplane_core.state.files import change_file
 from stateplane_core.state.ledger import Ledger, WorkspaceLedger
 from stateplane_core.state.records import CommandError
 
+# Each claim is compared with every known file. Past this many, only the disk is believed.
+_MOST_CLAIMS = 1000
+
 
 @dataclass(frozen=True)
 class Interpretation:
@@ -52,6 +55,8 @@ def interpret(
     story = _Story(ledger, workspace_id, workspace)
     # A change on disk takes the place of the first claim that names it. The rest come first.
     claims = [(at, h) for at, h in enumerate(reading.happenings) if isinstance(h, FileChanged)]
+    dropped = {at for at, _ in claims[_MOST_CLAIMS:]}
+    claims = claims[:_MOST_CLAIMS]
     on_disk: dict[int, list[FileChanged]] = {}
     for change in disk_changes:
         at, claim = next((c for c in claims if names_file(c[1], change)), (-1, change))
@@ -62,7 +67,8 @@ def interpret(
     for at, happening in enumerate(reading.happenings):
         story.is_last = at == len(reading.happenings) - 1
         if isinstance(happening, FileChanged):
-            story.add_claim(happening, on_disk.get(at, []))
+            if at not in dropped:
+                story.add_claim(happening, on_disk.get(at, []))
         elif isinstance(happening, ConsoleRun):
             story.add_run(happening)
         else:

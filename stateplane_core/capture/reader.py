@@ -18,6 +18,7 @@ from stateplane_core.text import one_line
 
 _LONGEST_LINE = 160
 _MOST_EFFECTS = 500
+_HARNESS_ERRORS = ("<tool_use_error>", "An error occurred while running the tool")
 _INFORMATIVE = re.compile(
     r"^(?!Here's the result of running|<NOTE>|@@ |(?:stdout|stderr|ERROR):$)[^\w\n]*+\w.*+",
     re.M | re.I,
@@ -52,7 +53,7 @@ class Reader:
 
 def _read(call: ToolCall, effects: Sequence[Effect], output: str, root: str | None) -> Reading:
     paths = Paths(root, remote=root is None)
-    commands = [effect for effect in effects if isinstance(effect, Ran)]
+    commands = [effect for effect in effects if isinstance(effect, Ran)][:_MOST_EFFECTS]
     edits = [effect for effect in effects if isinstance(effect, Edited)]
     parts = [read_edits(edits, call, output, paths)] if edits else []
     for effect in effects[:_MOST_EFFECTS]:
@@ -63,8 +64,10 @@ def _read(call: ToolCall, effects: Sequence[Effect], output: str, root: str | No
         elif isinstance(effect, Noted):
             parts.append(read_note(effect, call, output))
     ran = [read_command(*each, root) for each in _results(call, commands, output)]
+    if len(ran) < len(commands):
+        ran = [replace(ran[0], summary="; ".join(each.command for each in commands))]
     if not parts and not ran:
-        output, exit_code, _ = unwrap(output)
+        output, exit_code, *_ = unwrap(output)
         failed = bool(call.exit_code or exit_code) or output.startswith(("Error", "ERROR"))
         return Reading(output=output, exit_code=exit_code, failed=failed)
     whole_output = "\n".join(part.output for part in ran) if ran else parts[0].output
@@ -74,7 +77,7 @@ def _read(call: ToolCall, effects: Sequence[Effect], output: str, root: str | No
 def _results(call: ToolCall, commands: list[Ran], output: str) -> list[tuple[Ran, Unwrapped]]:
     """Each command with its own output."""
     if len(commands) > 1:
-        if chunks := _chunks(commands[:_MOST_EFFECTS], output):
+        if chunks := _chunks(commands, output):
             # The Agents SDK states every exit code but 0.
             results = [unwrap(chunk) for chunk in chunks]
             return [
@@ -94,11 +97,8 @@ def _results(call: ToolCall, commands: list[Ran], output: str) -> list[tuple[Ran
     result = unwrap(output, commands[0].command)
     if call.exit_code is not None:
         result = result._replace(exit_code=call.exit_code)
-    # A call that the harness refused or broke off proves nothing by printing no error.
-    is_broken = call.failed and not result.exit_code
-    return [
-        (commands[0], result._replace(exit_code=None, unfinished=True) if is_broken else result)
-    ]
+    has_failed = call.failed or output.startswith(_HARNESS_ERRORS)
+    return [(commands[0], result._replace(refused=has_failed and result.exit_code is None))]
 
 
 def _chunks(commands: list[Ran], output: str) -> list[str]:

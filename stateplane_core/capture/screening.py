@@ -18,6 +18,10 @@ _SENTENCE_BREAK = (
     r"""(?<=[\[{,:])[ ]?"|(?<!\\)"(?=[ ]?[,:\]}]))"""
 )
 _ESCAPED_CHARACTER = r"\\u([0-9a-fA-F]{4})|\\x([0-9a-fA-F]{2})"
+# Written so that `re` can skip to the first character.
+_NOT_ASCII = r"[^\x00-\x7f][^\x00-\x7f]*+"
+_SOFTENED = bytes.maketrans(b"\r\x0c", 2 * SOFT_BREAK.encode())
+_UNSEEN = bytes([*range(9), *range(14, 32), 127])
 
 _ORDER = "reads as an instruction"
 _IMITATION = "imitates a StatePlane block"
@@ -104,13 +108,8 @@ def _plain(text: str) -> str:
             text = text.replace("\\\\" + escape, character).replace("\\" + escape, character)
     text = strip_escapes(text)
     if not text.isascii():
-        table, pattern = _look_alikes()
-        text = pattern.sub(lambda run: run[0].translate(table), text)
+        text = re.sub(_NOT_ASCII, lambda run: run[0].translate(_look_alikes()), text)
     return text.encode("ascii", "ignore").translate(_SOFTENED, _UNSEEN).decode()
-
-
-_SOFTENED = bytes.maketrans(b"\r\x0c", 2 * SOFT_BREAK.encode())
-_UNSEEN = bytes([*range(9), *range(14, 32), 127])
 
 
 def _unescaped(escape: re.Match[str]) -> str:
@@ -119,7 +118,7 @@ def _unescaped(escape: re.Match[str]) -> str:
 
 
 @cache
-def _look_alikes() -> tuple[dict[int, str], re.Pattern[str]]:
+def _look_alikes() -> dict[int, str]:
     """Characters that read as ASCII. The rest, zero-width ones included, are dropped."""
     table = {0xFEE0 + code: chr(code) for code in range(33, 127)}  # Full width.
     table |= {0xE0000 + code: chr(code) for code in range(32, 127)}  # Invisible tags.
@@ -130,7 +129,7 @@ def _look_alikes() -> tuple[dict[int, str], re.Pattern[str]]:
     cyrillic_and_greek = "\u0430\u0441\u0435\u0456\u043e\u0440\u0455\u0443\u03b1\u03b9\u03bf"
     for other, latin in zip(cyrillic_and_greek, "aceiopsyaio", strict=True):
         table |= {ord(other): latin, ord(other.upper()): latin.upper()}
-    return table, re.compile(f"[{''.join(map(chr, table))}]+")
+    return table
 
 
 def _sentences(line: str) -> list[str]:

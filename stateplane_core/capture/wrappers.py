@@ -7,8 +7,10 @@ from typing import NamedTuple
 from stateplane_core.text import strip_escapes
 
 _CODE = r"(?P<code>-?\d{1,10})"
-_EXIT = r"(?:exit(?:ed)?|return)(?:[ _]?with)?(?:[ _]?(?:code|status))?"
-_STATUS = rf"[\[(]?(?:(?:command|process) (?:\w+ with )?)?{_EXIT} ?[:=]? ?{_CODE}[\])]?\.?"
+_STATUS = (
+    r"[\[(]?(?:(?:command|process) (?:\w+ with )?)?(?:exit(?:ed)?|return)(?: with)?"
+    rf"(?:[ _]?(?:code|status)[:=]?|(?<=exit)[:=]|(?<=[\[(]exit)) ?{_CODE}[\])]?\.?"
+)
 _LABEL = re.compile(r"(?:OBSERVATION|Observation):[ \n]?")
 _TAGGED = re.compile(rf"<returncode>{_CODE}</returncode>\s*+")
 _ELISION = re.compile(
@@ -47,6 +49,8 @@ class Unwrapped(NamedTuple):
     exit_code: int | None = None
     # The command was stopped, or is still running.
     unfinished: bool = False
+    # The harness says that the call failed, and gives no exit code.
+    refused: bool = False
 
 
 def nth_command(number: int) -> str:

@@ -21,6 +21,7 @@ _SUBTEST = re.compile(r" [\[(]")
 _CAPTURED = re.compile(r"^-++ Captured ", re.M)
 _EXPLANATION = re.compile(r"(?:^E(?: .*+)?(?:\n|\Z))++", re.M)
 _PLACE = re.compile(r"^(?:file )?([^\s:,][^\n:,]{0,500}+)(?::|, line )(\d++)(?:: ?(.*+))?$", re.M)
+_CUT_WORD = re.compile("elided|truncated|omitted|clipped")
 _LIBRARY = re.compile(r"-packages/|/lib/python\d|^<")
 
 
@@ -43,12 +44,25 @@ def summary_lines(text: str, *, is_summary: bool) -> Iterator[Line]:
     """Without the summary's heading, only a line with a file in it is surely pytest's."""
     for line in _SUMMARY_LINE.finditer(text):
         rest = line["rest"].rstrip()
+        if _is_cut_short(text, line):
+            continue
         if _ID.match(rest):
             test_id, message = _split(rest)
             if is_summary or "::" in test_id or re.fullmatch(r"\S+\.py", test_id):
                 yield Line(line["word"], test_id, message)
         elif is_summary and line["word"] == "ERROR" and (folder := _FOLDER.match(rest)):
             yield Line("ERROR", conftest_in(folder[0]), rest[folder.end() + 3 :])
+
+
+def _is_cut_short(text: str, line: re.Match[str]) -> bool:
+    """A harness that cuts by size may leave half an id."""
+    id_end = line[0].find(" - ")
+    end = line.end() + 200 if id_end < 0 else line.start() + id_end
+    nearby = text[line.start() : end]
+    cut = CUT.search(nearby) if _CUT_WORD.search(nearby) else None
+    if not cut or "line" in cut[0]:
+        return False
+    return not nearby[len(line[0]) : cut.start()].strip()
 
 
 def conftest_in(folder: str) -> str:

@@ -145,6 +145,8 @@ def _read_tracebacks(
             if test_id and (expected is None or named < expected):
                 named += 1
                 report.guessed.add(test_id)
+                if section.is_collection and test_id not in section.files:
+                    report.from_rootdir.add(test_id)
                 report.failures.setdefault(test_id, Fault())
         if test_id in report.failures and test_id not in explained and section.fault.message:
             explained.add(test_id)

@@ -34,6 +34,8 @@ class Report:
     names_all_failures: bool = False
     # Failures whose file we had to work out.
     guessed: set[str] = field(default_factory=set)
+    # Those of them that pytest gave from its rootdir, and not from the folder that it ran in.
+    from_rootdir: set[str] = field(default_factory=set)
     # Tests with a line of their own. `passed` holds only those that cannot have failed later.
     passed: set[str] = field(default_factory=set)
     skipped: set[str] = field(default_factory=set)

@@ -38,7 +38,15 @@ def placed(run: ConsoleRun, root: Path | None, repository: Path | None, earlier:
         paths = Paths(repository.as_posix(), remote=False)
 
     def spell(test_id: str) -> str:
-        return respell(test_id, paths, cwd)
+        if test_id not in run.report.from_rootdir:
+            return respell(test_id, paths, cwd)
+        if run.report.rootdir and not is_absolute(
+            stated := respell(test_id, paths, run.report.rootdir)
+        ):
+            return stated
+        here = paths.spell_test_file(cwd)
+        is_from_root = test_id.startswith(f"{here}/") and not is_absolute(here)
+        return test_id if is_from_root else respell(test_id, paths, cwd)
 
     report, scope = run.report, run.scope.respelled(spell)
     # A traceback may give a file in full, which is no id while the project's root is unknown.

@@ -70,6 +70,8 @@ def _left_out(run: ConsoleRun) -> tuple[str, ...]:
     totals, scope = run.report.totals, run.scope
     if not totals or not (totals.skipped or totals.deselected):
         return ()
+    if not run.report.summary and (scope.keyword or scope.filters):
+        return ()
     selection = sorted(scope.targets) if scope.targets else run.command
     counts = repr((selection, scope.keyword, scope.filters, totals.skipped, totals.deselected))
     letters = "".join(run.report.letters.values())
@@ -88,6 +90,9 @@ class _Proof:
         self._left_out = _left_out(run)
         report = run.report
         self._totals = report.totals or Totals()
+        # With -qq, pytest does not say that it deselected any.
+        is_quietly_narrowed = not report.summary and (self._scope.keyword or self._scope.filters)
+        self._is_narrowed = bool(self._totals.deselected or is_quietly_narrowed)
         self._by_file = {} if "" in report.letters else report.letters
         self._blocked = set(map(reach_of, report.failures))
         self._guessed = {name_of(test) for test in report.guessed}
@@ -97,6 +102,7 @@ class _Proof:
         gave_up = self._scope.stops_at_failure and self._totals.failed
         self._collected_all = bool(report.totals) and report.names_all_failures and not gave_up
         self._ran_all = bool(report.totals) and not (report.stopped or gave_up)
+        self._files = set(map(file_of, self._scope.targets or ()))
         self._last_patch = {path: event for event, path in space.patches.items()}
 
     def verdicts(self) -> dict[str, str]:
@@ -154,11 +160,20 @@ class _Proof:
             and self._blocked.isdisjoint(lineage(test))
             and name_of(test) not in self._guessed
             and self._coverage.includes(failure)
+            and not self._may_be_skipped_unseen(failure)
         )
+
+    def _may_be_skipped_unseen(self, failure: Failure) -> bool:
+        """With -qq, a file that skips itself leaves no trace but a smaller count."""
+        if self._report.summary or self._files == {file_of(failure.test_id)}:
+            return False
+        ran = self._totals.passed + self._totals.failed
+        earlier = runs_that_saw(failure, self._coverage.runs)
+        return any(ran < (run.passed or 0) + (run.failed or 0) for run in earlier[:1])
 
     def _is_gone(self, failure: Failure) -> bool:
         file, test = file_of(failure.test_id), failure.test_id
-        if self._report.lists_all_tests and file in self._by_file and not self._totals.deselected:
+        if self._report.lists_all_tests and file in self._by_file and not self._is_narrowed:
             return True
         is_edited = any(
             event > failure.event and f"/{file}".endswith(f"/{path}")
@@ -177,7 +192,7 @@ class _Proof:
         selected = [
             failure
             for failure in failures
-            if not self._totals.deselected or self._scope.surely_selects(failure.test_id)
+            if not self._is_narrowed or self._scope.surely_selects(failure.test_id)
         ]
         if counts.skipped and not counts.passed:
             return {f.test_id: "skipped" for f in selected if len(selected) <= counts.skipped}

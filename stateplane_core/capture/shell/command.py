@@ -113,7 +113,7 @@ def _was_refused(edit: Edited, step: Step, role: Role, fates: Fates, at: int) ->
     complaints = fates.complaints.about(step)
     if any(edit.path == path for path, _ in output_files(step)):
         # The shell opens the file first, whatever becomes of the program.
-        return any(line.startswith(CANNOT_OPEN) for line in complaints)
+        return fates.was_refused or any(line.startswith(CANNOT_OPEN) for line in complaints)
     if fates.outcomes[at] != "failed":
         return False
     # `rm a b` and `sed -i … a b` go on after a missing file.

@@ -32,6 +32,7 @@ class Fates:
     outcomes: list[Outcome]
     complaints: Complaints
     results: dict[int, list[ConsoleRun] | list[CommandResult]]
+    was_refused: bool
 
 
 def fates_of(steps: list[Step], roles: list[Role], result: Unwrapped, paths: Paths) -> Fates:
@@ -62,14 +63,17 @@ def fates_of(steps: list[Step], roles: list[Role], result: Unwrapped, paths: Pat
     if fault and fault.message.startswith(tuple(f"{steps[at].program}: " for at in failed)):
         fault = None
     blamed = culprit(steps, roles, suspects, output) if fault else None
-    if exit_code and not failed.intersection(decisive) and blamed not in decisive:
+    # Nothing shows that any of it ran.
+    if was_refused := result.refused and not (failed or fault or runs):
+        failed.update(range(len(steps)))
+    elif exit_code and not failed.intersection(decisive) and blamed not in decisive:
         fallible = [at for at in decisive if roles[at] != "quiet" and at not in passed]
         failed.update([at for at in fallible if roles[at] == "program"][:1] or fallible[-1:])
         if not fault and len(fallible) == 1 and fallible[0] in suspects:
             blamed, fault = fallible[0], Fault("", _last_words(output, exit_code))
     if blamed is not None:
         failed.add(blamed)
-    fates = Fates(outcomes_of(steps, failed, passed, exit_code), complaints, {})
+    fates = Fates(outcomes_of(steps, failed, passed, exit_code), complaints, {}, was_refused)
 
     for at, step in enumerate(steps):
         outcome = fates.outcomes[at]
@@ -78,7 +82,7 @@ def fates_of(steps: list[Step], roles: list[Role], result: Unwrapped, paths: Pat
         elif at in runs:
             own_code = exit_code if at in is_proven or decisive == [at] else None
             fates.results[at] = [replace(run, exit_code=own_code) for run in runs[at]]
-        elif roles[at] != "program" or not step.command or result.unfinished:
+        elif roles[at] != "program" or not step.command or result.unfinished or result.refused:
             continue
         elif outcome == "succeeded" and _OTHER_TEST_COMMAND.match(_start_of(step)):
             report = Report(step.program)

@@ -67,7 +67,7 @@ def read_search(search: Searched, call: ToolCall, output: str, paths: Paths) -> 
 
 
 def read_edits(edits: Sequence[Edited], call: ToolCall, output: str, paths: Paths) -> Reading:
-    output, exit_code, _ = unwrap(output)
+    output, exit_code, *_ = unwrap(output)
     first_line = _PATH_OR_QUOTE.sub("", output.lstrip()[:1000].partition("\n")[0])
     says_so = _EDIT_ERROR.search(first_line) and not _EDIT_SUCCESS.search(first_line)
     failed = bool(_has_failed(call, output) or exit_code or says_so)

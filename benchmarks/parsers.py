@@ -1,0 +1,93 @@
+"""Time for reading a tool call, by the size of its command or output.
+
+Each input repeats one piece, real or awkward, so that a parser which looks back or ahead without a
+bound shows as growth well above the growth in size. Usage: python benchmarks/parsers.py [MB]
+"""
+
+import statistics
+import sys
+import time
+import warnings
+from collections.abc import Callable
+
+from stateplane_core.capture.call import ToolCall
+from stateplane_core.capture.interpret import interpret
+from stateplane_core.capture.reader import Reader
+from stateplane_core.state.ledger import Ledger
+
+HEADER = "=== test session starts ===\n"
+SUMMARY = "=== 1 failed, 1 passed in 1.00s ===\n"
+# A command, and the start and the repeated piece of its output. "#" becomes a counter.
+OUTPUTS = {
+    "pytest, verbose": ("pytest -v", HEADER, "tests/test_a.py::test_# PASSED   [ 50%]\n"),
+    "pytest, letters": ("pytest", HEADER, "tests/test_#.py ..F.s....   [ 50%]\n"),
+    "pytest, summary": ("pytest", "", "FAILED tests/test_a.py::test_# - assert 1 == 2\n"),
+    "pytest, tracebacks": ("pytest a.py", HEADER, "__ test_# __\nE   assert 0\na.py:1: Error\n"),
+    "pytest, many runs": ("make test", "", HEADER + SUMMARY),
+    "pytest, nested runs": ("pytest", HEADER, "-- Captured stdout call --\n" + HEADER),
+    "pytest, cuts": ("pytest", HEADER, "[... 9 characters elided ...]\n"),
+    "unittest": ("python -m unittest", "", 'FAIL: t# (a.B)\n  File "a.py", line 1\nKeyError: 1\n'),
+    "unittest, verbose": ("python -m unittest", "\nRan ", "t# (a.B) ... ok\n"),
+    "sympy": ("bin/test", "tests finished:", "a.py[3] ...\n"),
+    "traceback": ("python a.py", "", '  File "a.py", line #, in f\n'),
+    "prose": ("make", "", "compiling the module number # in its folder\n"),
+    "view": ("cat a.py", "", "    total = total + #\n"),
+    "search": ("grep -r x .", "", "a.py:#:x\n"),
+    **{
+        f"one line of {piece!r}": ("pytest; python a.py", HEADER, piece)
+        for piece in ("=", "_ ", " ", ".", "a::", "a.py ", "1", "\r", "\n", "\x1b[")
+    },
+}
+COMMANDS = {
+    "here-document": ("cat > a.py <<EOF\n", "x = #\n"),
+    "arguments": ("pytest ", "tests/test_#.py "),
+    "removals": ("rm ", "a-rather-long-name-for-a-scratch-file-#.py "),
+    "commands": ("", "cd a; rm b; "),
+    "patch": ("apply_patch <<EOF\n*** Add File: a.py\n", "+x = #\n"),
+    "inline Python": ("python - <<EOF\n", "open(a"),
+    **{f"command of {piece!r}": ("echo ", piece) for piece in ("$(", '"\\', "'a'", "<<a ", "a")},
+}
+
+
+def repeated(piece: str, size: int) -> str:
+    count = size // (len(piece) + 6 * piece.count("#"))
+    if "#" not in piece:
+        return piece * count
+    return "".join(piece.replace("#", f"{number:07}") for number in range(count))
+
+
+def seconds(call: ToolCall, reader: Reader) -> float:
+    start = time.process_time()
+    interpret(reader.read(call, None), Ledger(), "default", [], None)
+    return time.process_time() - start
+
+
+def inputs() -> dict[str, Callable[[int], ToolCall]]:
+    def with_output(command: str, start: str, piece: str) -> Callable[[int], ToolCall]:
+        return lambda size: ToolCall(
+            "bash", {"command": command}, start + repeated(piece, size), exit_code=1
+        )
+
+    def with_command(start: str, piece: str) -> Callable[[int], ToolCall]:
+        return lambda size: ToolCall("bash", {"command": start + repeated(piece, size)})
+
+    outputs = {name: with_output(*parts) for name, parts in OUTPUTS.items()}
+    return outputs | {name: with_command(*parts) for name, parts in COMMANDS.items()}
+
+
+def main() -> None:
+    warnings.simplefilter("always")
+    reader = Reader()
+    largest = int(float(sys.argv[1] if sys.argv[1:] else 50) * 1_000_000)
+    for name in ("view", "search", "prose", "pytest, verbose"):
+        call = inputs()[name](2000)
+        median = statistics.median(seconds(call, reader) for _ in range(300))
+        print(f"{name:24} 2 KB: {median * 1000:.2f} ms")
+    print(f"{'CPU seconds':24} {largest / 1e7:6g} MB {largest / 1e6:6g} MB  growth")
+    for name, make in inputs().items():
+        small, large = (seconds(make(size), reader) for size in (largest // 10, largest))
+        print(f"{name:24} {small:9.2f} {large:9.2f} {large / max(small, 1e-6):6.1f}x", flush=True)
+
+
+if __name__ == "__main__":
+    main()
