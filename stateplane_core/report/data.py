@@ -168,7 +168,6 @@ class _Fold:
             ]
 
         return {
-            "event": receipt.event,
             "tokens": receipt.tokens,
             "budget": receipt.policy.token_budget,
             "included": rows(receipt.included),

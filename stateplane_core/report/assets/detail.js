@@ -101,7 +101,7 @@ function promptPanel(step) {
   ];
 }
 
-function receiptPanel() {
+function receiptPanel(step) {
   const [first, ...updates] = blockSteps();
   if (first === undefined) return [note(NO_PROMPT)];
   const { receipt, noReceipt } = steps[first].cut ?? {};
@@ -109,11 +109,12 @@ function receiptPanel() {
   const byReason = (verdict, rows, tone) =>
     Object.entries(data.reasons).flatMap(([reason, why]) =>
       group(`${verdict}: ${why}`, rows.filter((row) => data.rows[row][0] === reason), (row) => rowItem(row), tone));
+  const context = isPrompt(step)
+    ? `The context dates from step ${first + 1}, and`
+    : `${NO_PROMPT} The context that a model would get`;
   const since = updates.length ? ` The Prompt tab has the ${counted(updates.length, "update")} since.` : "";
   return [
-    note(
-      `The context dates from step ${first + 1}, and takes ${number(receipt.tokens)} of ` +
-      `${number(receipt.budget)} tokens.${since}`),
+    note(`${context} takes ${number(receipt.tokens)} of ${number(receipt.budget)} tokens.${since}`),
     ...receipt.warnings.map((warning) => note(`Warning: ${warning}`, "warn")),
     ...byReason("Left out", receipt.excluded, "warn"),
     ...byReason("Included", receipt.included, "good"),
