@@ -128,7 +128,7 @@ def passing_but_flaky(state: State) -> list[str]:
 
 def _from_the_agent(state: State, words: Wording) -> Iterator[Candidate]:
     for place, subtask in enumerate(state.subtasks, 1):
-        status = {"pending": "", "in_progress": " (in progress)", "done": " (done)"}[subtask.status]
+        status = "" if subtask.status == "pending" else f" ({subtask.status})"
         section = FINISHED if subtask.status == "done" else REMAINING
         yield Candidate(f"subtask:{place}", section, one_line(subtask.title) + status, state.event)
     for decision in (*state.decisions, *state.superseded_decisions):

@@ -33,7 +33,7 @@ def render_update(
     news = [
         *_from_the_user(change, words),
         *_failures(change, told, now, words),
-        *_work(change, words, rewound=rewound),
+        *_work(change, told, words, rewound=rewound),
         *_from_tools(change, words),
     ]
     lines = rules if allows(policy, "constraints") else []
@@ -92,8 +92,10 @@ def _went_stale(failure: Failure, told: State) -> bool:
     return failure.event <= told.event and not was_stale
 
 
-def _work(change: StateDiff, words: Wording, *, rewound: bool) -> Iterator[Line]:
-    if files := change.files_changed:
+def _work(change: StateDiff, told: State, words: Wording, *, rewound: bool) -> Iterator[Line]:
+    # A further edit to a file that the model knows to be changed is no news.
+    known = {} if rewound else {file.path: file.change for file in told.touched_files}
+    if files := [file for file in change.files_changed if known.get(file.path) != file.change]:
         lead = "Changed outside this line of the conversation, and still on disk" if rewound else ""
         for file in files[-_MOST_FILES:]:
             yield "touched_files", f"{lead or 'File'}: {words.file(file)}"

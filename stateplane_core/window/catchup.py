@@ -31,6 +31,16 @@ class CatchUp:
 
     def look_up(self, exchanges: Sequence[Exchange]) -> None:
         """Fill in the event numbers of those that the log holds."""
+        self._match_texts(exchanges)
+        self._match_ids(exchanges, after=0)
+
+    def _match_ids(self, exchanges: Sequence[Exchange], after: int) -> None:
+        unknown = {f"id:{e.result.call_id}": e for e in exchanges if _is_known_by_id_alone(e)}
+        for key, number in self._journal.find(list(unknown)).items():
+            if number > after:
+                unknown[key].event = number
+
+    def _match_texts(self, exchanges: Sequence[Exchange]) -> None:
         unknown = {f"call:{e.key}": e for e in exchanges if e.event is None}
         for key, number in self._journal.find(list(unknown)).items():
             unknown[key].event = number
@@ -82,5 +92,14 @@ class CatchUp:
         start = len(transcript.exchanges)
         while start and transcript.exchanges[start - 1].position >= lineage.known_items:
             start -= 1
-        self.look_up(transcript.exchanges[start:])
-        return transcript.exchanges[start:]
+        exchanges = transcript.exchanges[start:]
+        self._match_texts(exchanges)
+        if lineage.parent and any(map(_is_known_by_id_alone, exchanges)):
+            # An id from before the parent's last child is an earlier run of the same call.
+            child = self._journal.find([f"child:{lineage.parent}"])
+            self._match_ids(exchanges, after=max([lineage.parent, *child.values()]))
+        return exchanges
+
+
+def _is_known_by_id_alone(exchange: Exchange) -> bool:
+    return exchange.event is None and exchange.result.may_be_rewritten and exchange.owns_id

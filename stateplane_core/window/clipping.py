@@ -7,6 +7,8 @@ from itertools import islice
 from stateplane_core.text import shorten
 
 _SMALLEST_OUTPUT_CAP = 3_000
+_OUTPUT_SHARE = 0.5
+_OTHER = 1e9
 _SMALLEST_SHARE = 100
 _ERROR = re.compile(r"Error\b|Exception\b|\berror\b|ERROR|FAIL|Traceback|panic|fatal|\nE  ")
 _LINE_CHARS = 300
@@ -14,7 +16,7 @@ _LINE_CHARS = 300
 
 def output_cap(sizes: Sequence[int], history_tokens: int) -> int:
     """The most tokens that each of one step's outputs may keep. Small ones stay whole."""
-    single = max(_SMALLEST_OUTPUT_CAP, history_tokens // 2)
+    single = max(_SMALLEST_OUTPUT_CAP, int(history_tokens * _OUTPUT_SHARE))
     left = single * 3 // 2
     for done, size in enumerate(sorted(sizes)):
         share = left // (len(sizes) - done)

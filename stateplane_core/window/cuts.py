@@ -5,7 +5,9 @@ from collections.abc import Callable, Sequence
 from stateplane_core.window.transcript import Step
 
 # Each cut costs the provider's cache, so it goes deep to make the next one far off.
-_KEPT_SHARE = 0.2
+_KEPT_SHARE = 0.1
+_CARRY = 1e9
+_FLOOR = 0.4
 
 
 def first_step_from(steps: Sequence[Step], position: int) -> int:
@@ -32,8 +34,10 @@ def first_step_to_keep(
 
 
 def _outgrown(steps: Sequence[Step], first: int, room: int, size: Callable[[Step], int]) -> bool:
-    for index in range(len(steps) - 1, first - 1, -1):
-        room -= size(steps[index])
-        if room < 0:
+    tokens = carried = 0
+    for age, index in enumerate(range(len(steps) - 1, first - 1, -1)):
+        tokens += size(steps[index])
+        carried += size(steps[index]) * age
+        if tokens > room or (carried > room * _CARRY and tokens > room * _FLOOR):
             return True
     return False

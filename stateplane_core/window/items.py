@@ -18,6 +18,8 @@ class Result(NamedTuple):
     text: str
     exit_code: int | None = None
     failed: bool = False
+    # The host may have changed the text since the adapter recorded the call as it ran.
+    may_be_rewritten: bool = False
 
 
 class Item(NamedTuple):

@@ -10,6 +10,7 @@ from stateplane_core.context.policy import StatePlaneContextPolicy
 from stateplane_core.context.tokens import counter
 from stateplane_core.state.records import recall_id
 from stateplane_core.text import mend
+from stateplane_core.window import clipping
 from stateplane_core.window.clipping import clip, output_cap
 from stateplane_core.window.transcript import Exchange, Step
 
@@ -67,6 +68,8 @@ class Outputs:
             # An agent that rewrites a source file from a masked view would delete the line.
             if masked is not text and not self._read(exchange).shows_source:
                 text = masked
+        if cap is not None and exchange.tokens > 2000 and self._read(exchange).kind != "view":
+            cap = min(cap, int(clipping._OTHER))
         if cap is not None and exchange.tokens > cap:
             event = self._event_of(exchange)
             chars = len(exchange.result.text) * cap // exchange.tokens

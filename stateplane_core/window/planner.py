@@ -121,11 +121,10 @@ class Planner:
         fresh = self.fresh(state, request, at, reason, min(events, default=None)).layout
         if not keep:
             return Window(fresh, state)
-        released = self.outputs(state).released
-        digest = self._digester.render(transcript, keep, fresh.blocks[0].text, released)
+        digest = self._digester.render(transcript, keep, fresh.blocks[0].text)
         first_kept = transcript.steps[keep]
         dropped = {
-            "digest": fingerprint(digest) if digest else None,
+            "digest": fingerprint(digest),
             "keep_from": first_kept.start,
             "first_kept_step": first_kept.hash,
             "dropped_steps": keep,

@@ -1,7 +1,7 @@
 """A transcript read into steps. It grows with its conversation, so each message is read once."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -27,6 +27,11 @@ class Exchange:
     key: str
     # Its event in the log, once that is known.
     event: int | None = None
+    # False once a later result has the same call id.
+    owns_id: bool = True
+
+    def arguments(self) -> Mapping[str, Any]:
+        return take_in("", self.call.arguments if self.call else None, "").call.arguments
 
     def intake(self) -> Intake:
         call, result = self.call or Call("", "unknown", None), self.result
@@ -80,6 +85,7 @@ class Transcript:
         self._copies: list[object] = []
         self._waiting: dict[str, list[tuple[Call, int]]] = {}
         self._repeats: Counter[str] = Counter()
+        self._id_owners: dict[str, Exchange] = {}
 
     def leads_to(self, plain: list[object]) -> bool:
         return self._copies == plain[: len(self._copies)]
@@ -168,7 +174,11 @@ class Transcript:
         repeat = self._repeats[key]
         self._repeats[key] += 1
         key = call_key(identity, result.text, repeat) if repeat else key
-        return Exchange(call, result, position, self._count(result.text), key)
+        exchange = Exchange(call, result, position, self._count(result.text), key)
+        if earlier := self._id_owners.get(result.call_id):
+            earlier.owns_id = False
+        self._id_owners[result.call_id] = exchange
+        return exchange
 
 
 def _copied(value: object, depth: int = 0) -> object:

@@ -1,0 +1,118 @@
+"""Choosing the passages that an agent is most likely to need again."""
+
+import heapq
+import math
+from collections import Counter
+from collections.abc import Sequence
+from itertools import chain
+from typing import NamedTuple
+
+from stateplane_core.window.attention import Attention
+from stateplane_core.window.passages import Passage, names_in
+from stateplane_core.window.past_calls import PastCall, Source
+
+# The logarithm of how much likelier each sign makes it that an agent repeats a name or a line
+# within its next steps. `python -m benchmarks.digest` fits them, and checks them on unseen agents.
+WEIGHTS = {
+    "read": -0.3,
+    "wrote": 0.0,
+    "found": -0.8,
+    "ran": 1.0,
+    "output": -0.9,
+    "said": -1.0,
+    "age": -0.4,
+    "idle": -0.2,
+    "edited": 0.3,
+    "length": -0.5,
+    "line": -0.4,
+    "line_of_output": -0.8,
+    "name_spread": 0.2,
+    "name_used": 0.3,
+}
+_LEAST_VALUE = 0.0
+Signs = dict[str, float]
+
+_MOST_PASSAGES = 2_000
+_GAP_TOKENS = 4
+_TITLE_TOKENS = 12
+
+
+class Offer(NamedTuple):
+    call: PastCall
+    source: Source
+    # Those of the source's passages that still hold.
+    passages: Sequence[Passage]
+    age: int
+
+
+class Pool:
+    """The passages on offer, and the signs that each will be needed."""
+
+    def __init__(self, offers: Sequence[Offer], attention: Attention) -> None:
+        self._attention = attention
+        self.offers: list[Offer] = []
+        room = _MOST_PASSAGES
+        for offer in sorted(offers, key=lambda offer: -odds(self.signs_of_offer(offer))):
+            if room > 0:
+                self.offers.append(offer)
+                room -= len(offer.passages)
+        passages = [part for offer in self.offers for part in offer.passages]
+        self.spread = Counter(chain.from_iterable(part.names for part in passages))
+
+    def signs_of_offer(self, offer: Offer) -> Signs:
+        path, attention = offer.source.path or "", self._attention
+        return {
+            offer.source.kind: 1,
+            "age": math.log(offer.age),
+            "idle": math.log(attention.idle.get(path, offer.age)),
+            "edited": path in attention.edited,
+            "length": math.log(len(offer.source.passages)),
+        }
+
+    def signs_of_name(self, name: str) -> Signs:
+        return {
+            "name_spread": math.log(self.spread[name]),
+            "name_used": name in self._attention.names,
+        }
+
+    def signs_of_line(self, offer: Offer) -> Signs:
+        return {"line": 1, "line_of_output": offer.source.kind in ("found", "output", "said")}
+
+
+def odds(signs: Signs) -> float:
+    return math.exp(sum(WEIGHTS[sign] * value for sign, value in signs.items()))
+
+
+def choose(pool: Pool, visible: str, budget: int) -> dict[Source, list[Passage]]:
+    """Greedily, by what a passage adds to the prompt for each of its tokens."""
+    names, lines = set(names_in(visible)), set(map(str.strip, visible.split("\n")))
+    name_odds = {name: odds(pool.signs_of_name(name)) for name in pool.spread.keys() - names}
+    entries: list[tuple[Source, Passage, float, float]] = []
+    for offer in pool.offers:
+        base, line_odds = odds(pool.signs_of_offer(offer)), odds(pool.signs_of_line(offer))
+        entries += [(offer.source, part, base, line_odds) for part in offer.passages]
+
+    def value(place: int) -> float:
+        _, part, own_odds, line_odds = entries[place]
+        adds = math.fsum(map(name_odds.__getitem__, part.names - names))
+        adds += line_odds * len(part.long_lines - lines)
+        return own_odds * adds / (part.tokens + _GAP_TOKENS)
+
+    heap = [(-value(place), place) for place in range(len(entries))]
+    heapq.heapify(heap)
+    chosen: dict[Source, list[Passage]] = {}
+    while heap and budget > _TITLE_TOKENS:
+        _, place = heapq.heappop(heap)
+        source, part, _, _ = entries[place]
+        cost = part.tokens + 1 + (0 if source in chosen else _TITLE_TOKENS)
+        # A passage's value only falls as others are chosen, so only the best is looked at again.
+        if cost > budget or (now := value(place)) <= _LEAST_VALUE:
+            continue
+        if heap and now < -heap[0][0]:
+            heapq.heappush(heap, (-now, place))
+            continue
+        chosen.setdefault(source, []).append(part)
+        names |= part.names
+        lines |= part.long_lines
+        budget -= cost
+    return chosen
