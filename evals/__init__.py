@@ -1,0 +1,1 @@
+"""Offline measures of what a prompt shows. Not part of the wheel."""

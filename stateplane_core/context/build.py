@@ -28,7 +28,7 @@ def build_context(
     candidates = candidates_in(state, Wording(state, policy))
     barred = {c: why for c in candidates if (why := _barred(c, policy, transcript_from_event))}
     offered = [candidate for candidate in candidates if candidate not in barred]
-    ranked = rank(offered, query, state.event)
+    ranked = rank(offered, query, state.event, policy.selector)
     text, tokens, lines = select(ranked, offered, policy.token_budget, count)
 
     def item(candidate: Candidate, reason: Reason, place: Ranked | None = None) -> ReceiptItem:

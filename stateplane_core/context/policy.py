@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BeforeValidator, Field, StrictBool, StrictInt
 
+from stateplane_core.context.learned import Selector, load_selector
 from stateplane_core.model import Frozen, checking
 
 Group = Literal[
@@ -32,6 +33,7 @@ def _in_one_order(groups: object) -> object:
 
 
 Groups = Annotated[tuple[Group, ...], BeforeValidator(_in_one_order)]
+Loaded = Annotated[Selector | None, BeforeValidator(lambda given: load_selector(given, GROUPS))]
 
 
 class StatePlaneContextPolicy(Frozen):
@@ -44,6 +46,7 @@ class StatePlaneContextPolicy(Frozen):
     tokenizer: "estimate", or a tiktoken encoding or model name.
     screen: quarantine lines of tool output that read as instructions.
     observe_only: change no request, and only record what would have been sent.
+    selector: the path of learned weights to rank lines by, read at once. None is the heuristic.
     """
 
     include_groups: Groups | None = None
@@ -53,6 +56,7 @@ class StatePlaneContextPolicy(Frozen):
     tokenizer: str = "estimate"
     screen: StrictBool = True
     observe_only: StrictBool = False
+    selector: Loaded = None
 
     def __init__(self, **options: Any) -> None:
         with checking("StatePlaneContextPolicy"):

@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from stateplane_core.context.candidates import ERRORS, FAILURES, GOALS, Candidate, Section
+from stateplane_core.context.learned import Features, Selector
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\d_a-zA-Z]+")
 _FILLER = frozenset(
@@ -17,23 +18,15 @@ _MOST_CHARS = 2_000
 _NEWEST_FAILURES = 20
 
 
-class Features(NamedTuple):
-    """Each lies between 0 and 1, except `place`, which counts from 0."""
-
-    request_match: float
-    failure_match: float
-    recency: float
-    # How many lines of its own section outrank it.
-    place: int
-
-
 class Ranked(NamedTuple):
     candidate: Candidate
     features: Features
     score: float
 
 
-def rank(candidates: Sequence[Candidate], query: str, now: int) -> list[Ranked]:
+def rank(
+    candidates: Sequence[Candidate], query: str, now: int, selector: Selector | None = None
+) -> list[Ranked]:
     """Best first. Ties keep the order of the candidates."""
     words = [_words(f"{candidate.text} {candidate.about}") for candidate in candidates]
     spread = Counter(word for own in words for word in own)
@@ -55,6 +48,9 @@ def rank(candidates: Sequence[Candidate], query: str, now: int) -> list[Ranked]:
             failure_match=0.5 if candidate.section in (FAILURES, ERRORS) else match(own, failing),
             recency=20 / (20 + now - candidate.event),
             place=0,
+            crowding=0,
+            prior=min(1, candidate.section.weight / 10),
+            length=len(candidate.text) / (len(candidate.text) + 100),
         )
         for candidate, own in zip(candidates, words, strict=True)
     ]
@@ -62,9 +58,10 @@ def rank(candidates: Sequence[Candidate], query: str, now: int) -> list[Ranked]:
     ranked = []
     for index in sorted(range(len(candidates)), key=lambda index: -_bearing(features[index])):
         candidate = candidates[index]
-        placed = features[index]._replace(place=places[candidate.section])
+        place = places[candidate.section]
+        placed = features[index]._replace(place=place, crowding=place / (place + 3))
         places[candidate.section] += 1
-        ranked.append(Ranked(candidate, placed, _score(candidate, placed)))
+        ranked.append(Ranked(candidate, placed, _score(candidate, placed, selector)))
     return sorted(ranked, key=lambda item: -item.score)
 
 
@@ -72,7 +69,9 @@ def _bearing(features: Features) -> float:
     return 5 * features.request_match + 2.5 * features.failure_match + features.recency
 
 
-def _score(candidate: Candidate, features: Features) -> float:
+def _score(candidate: Candidate, features: Features, selector: Selector | None) -> float:
+    if selector:
+        return round(selector.score(candidate.section.group, features), 6)
     # Each further line of a section is worth less, so 300 failures cannot crowd out a decision.
     crowding = 1.2 * math.log2(1 + features.place)
     return round(candidate.section.weight + _bearing(features) - crowding, 4)

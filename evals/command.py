@@ -1,0 +1,28 @@
+"""How the evals' commands end: 0, or 2 with one line that names the cause."""
+
+import argparse
+import sys
+from collections.abc import Callable, Sequence
+from typing import NoReturn
+
+from stateplane import StatePlaneError
+
+
+class EvalError(StatePlaneError):
+    """An eval was given something that it cannot use."""
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise EvalError(f"{message}. See --help.")
+
+
+def exit_code(
+    parser: Parser, act: Callable[[argparse.Namespace], None], argv: Sequence[str] | None
+) -> int:
+    try:
+        act(parser.parse_args(argv))
+    except StatePlaneError as error:
+        print(f"evals: {error}", file=sys.stderr)
+        return 2
+    return 0

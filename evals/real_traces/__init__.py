@@ -1,0 +1,1 @@
+"""Recorded runs of real agents, replayed under each way of shortening a transcript."""

@@ -1,0 +1,1 @@
+"""A ranking learned from the lab's exports, and its trial against the heuristic."""

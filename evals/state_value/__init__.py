@@ -1,0 +1,1 @@
+"""The State Value Lab: which groups of state are worth their tokens."""
