@@ -13,6 +13,8 @@ from stateplane_core.window.layout import prompt_at
 from stateplane_core.window.lineage import Lineage
 from stateplane_core.window.transcript import Exchange, Transcript
 
+_FORK = "fork-"
+
 
 class CatchUp:
     def __init__(self, journal: Journal, recorder: Recorder) -> None:
@@ -64,21 +66,16 @@ class CatchUp:
             ),
             subtasks=tuple(then.subtasks),
         )
-        # These calls are in the new line too, but were recorded on the old one.
-        carried = [
-            payload
-            for exchange in self._since(transcript, lineage)
-            if exchange.event
-            for payload in self.reading(exchange).branch_payloads
-        ]
         name = fingerprint(transcript.anchors[-1], str(self._journal.state().event))[:8]
-        origin = origin._replace(branch=f"fork-{name}")
-        self._journal.write(lambda _: [forked, *carried], origin)
+        origin = origin._replace(branch=_FORK + name)
+        self._journal.write(lambda _: [forked], origin)
         return origin
 
     def record(self, transcript: Transcript, lineage: Lineage, origin: Origin) -> bool:
         """Returns whether the disk was looked at on the way."""
-        unseen = [exchange for exchange in self._since(transcript, lineage) if not exchange.event]
+        exchanges = self._since(transcript, lineage)
+        self._carry_over(exchanges, origin)
+        unseen = [exchange for exchange in exchanges if not exchange.event]
         if not unseen:
             return False
         intakes = [exchange.intake() for exchange in unseen]
@@ -87,6 +84,21 @@ class CatchUp:
         for exchange, reading, number in zip(unseen, readings, numbers, strict=True):
             exchange.event, self._readings[exchange] = number, reading
         return any(reading.edits or reading.may_write for reading in readings)
+
+    def _carry_over(self, exchanges: Sequence[Exchange], origin: Origin) -> None:
+        """A call counts once, but what it decided or planned holds on every line that has it."""
+        with self._journal.lock:
+            if not any(name.startswith(_FORK) for name in self._journal.ledger().branches):
+                return
+        carried = [
+            payload
+            for exchange in exchanges
+            if (event := self._journal.event(exchange.event) if exchange.event else None)
+            and event.branch != origin.branch
+            for payload in self.reading(exchange).branch_payloads
+        ]
+        if carried:
+            self._journal.write(lambda _: carried, origin)
 
     def _since(self, transcript: Transcript, lineage: Lineage) -> list[Exchange]:
         start = len(transcript.exchanges)

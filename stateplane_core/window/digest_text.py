@@ -22,7 +22,7 @@ def opening(dropped_steps: int) -> list[str]:
 
 
 def action_lines(calls: Sequence[PastCall], budget: int, count: Callable[[str], int]) -> list[str]:
-    """The newest that fit, oldest first. Repeats of an action, or of a file's reads, share a line."""
+    """The newest that fit, oldest first. Repeats, such as reads of one file, share a line."""
     alike: dict[str, list[PastCall]] = {}
     for call in reversed(calls):
         alike.setdefault(_action(call), []).append(call)

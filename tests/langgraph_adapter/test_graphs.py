@@ -38,7 +38,8 @@ pytestmark = pytest.mark.filterwarnings("error:stateplane")
 
 
 def chain(**nodes):
-    return StateGraph(MessagesState).add_sequence(list(nodes.items())).add_edge(START, [*nodes][0])
+    builder = StateGraph(MessagesState).add_sequence(list(nodes.items()))
+    return builder.add_edge(START, next(iter(nodes)))
 
 
 def idle(state):
