@@ -1,0 +1,1 @@
+"""StatePlane's speed beside its peers, and its limits. See docs/performance.md."""
