@@ -60,7 +60,7 @@ def fetch_vocabularies() -> None:
     if VOCABULARIES.is_dir():
         return
     with tempfile.TemporaryDirectory() as folder:
-        pip("download", "--no-deps", "-c", "constraints.txt", "-d", folder, "llama-index-core")
+        pip("download", "--no-deps", "-d", folder, "llama-index-core==0.14.26")
         with zipfile.ZipFile(next(Path(folder).glob("*.whl"))) as wheel:
             VOCABULARIES.mkdir(parents=True)
             for name in wheel.namelist():

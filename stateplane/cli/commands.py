@@ -127,7 +127,7 @@ COMMANDS = {
     "delete": Command("upkeep:delete", "delete the session that --session names, for good"),
 }
 
-_EVERYWHERE = (
+EVERYWHERE = (
     _value(
         "--db", "PATH_OR_URL", "the store (default: the repository's .stateplane/state.db)", str
     ),
@@ -150,7 +150,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         # An abbreviation that works today would stop the next flag from being added.
         allow_abbrev=False,
     )
-    for flag, options in _EVERYWHERE:
+    for flag, options in EVERYWHERE:
         parser.add_argument(flag, **options)
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for name, command in COMMANDS.items():
@@ -161,7 +161,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         for flag, options in command.arguments:
             own.add_argument(flag, **options)
         shared = own.add_argument_group("options of every command")
-        for flag, options in _EVERYWHERE:
+        for flag, options in EVERYWHERE:
             # A default here would overwrite the same flag given before the command.
             shared.add_argument(flag, **options, default=argparse.SUPPRESS)
     return parser.parse_args(argv)
