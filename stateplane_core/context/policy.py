@@ -52,7 +52,7 @@ class StatePlaneContextPolicy(Frozen):
     include_groups: Groups | None = None
     exclude_groups: Groups = ()
     token_budget: Annotated[StrictInt, Field(gt=0)] = 2_000
-    history_tokens: Annotated[StrictInt, Field(ge=0)] | None = 18_000
+    history_tokens: Annotated[StrictInt, Field(ge=0)] | None = 17_000
     tokenizer: str = "estimate"
     screen: StrictBool = True
     observe_only: StrictBool = False

@@ -7,8 +7,10 @@ from itertools import islice
 from stateplane_core.text import shorten
 
 _SMALLEST_OUTPUT_CAP = 3_000
-_OUTPUT_SHARE = 0.5
-_OTHER = 1e9
+_OUTPUT_SHARE = 0.35
+# An agent asked to see all of a file, but seldom needs the middle of a long log or listing.
+_LOG_SHARE = 0.12
+_SMALLEST_LOG_CAP = 2_000
 _SMALLEST_SHARE = 100
 _ERROR = re.compile(r"Error\b|Exception\b|\berror\b|ERROR|FAIL|Traceback|panic|fatal|\nE  ")
 _LINE_CHARS = 300
@@ -24,6 +26,11 @@ def output_cap(sizes: Sequence[int], history_tokens: int) -> int:
             return max(_SMALLEST_SHARE, share)
         left -= min(size, single)
     return single
+
+
+def log_cap(history_tokens: int) -> int:
+    """The most tokens that the output of a command or a search may keep."""
+    return max(_SMALLEST_LOG_CAP, int(history_tokens * _LOG_SHARE))
 
 
 def clip(text: str, chars: int, recall_id: str | None) -> str:

@@ -6,8 +6,6 @@ from stateplane_core.window.transcript import Step
 
 # Each cut costs the provider's cache, so it goes deep to make the next one far off.
 _KEPT_SHARE = 0.1
-_CARRY = 1e9
-_FLOOR = 0.4
 
 
 def first_step_from(steps: Sequence[Step], position: int) -> int:
@@ -34,10 +32,9 @@ def first_step_to_keep(
 
 
 def _outgrown(steps: Sequence[Step], first: int, room: int, size: Callable[[Step], int]) -> bool:
-    tokens = carried = 0
-    for age, index in enumerate(range(len(steps) - 1, first - 1, -1)):
+    tokens = 0
+    for index in range(len(steps) - 1, first - 1, -1):
         tokens += size(steps[index])
-        carried += size(steps[index]) * age
-        if tokens > room or (carried > room * _CARRY and tokens > room * _FLOOR):
+        if tokens > room:
             return True
     return False

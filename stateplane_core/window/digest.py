@@ -17,8 +17,8 @@ from stateplane_core.window.past_calls import PastCall, past_call
 from stateplane_core.window.staleness import LaterCalls
 from stateplane_core.window.transcript import Step, Transcript
 
-# Of `history_tokens`, and then of the digest.
-_DIGEST_SHARE = 0.38
+# The most that a digest takes of `history_tokens`, and that its actions take of that.
+_DIGEST_SHARE = 0.7
 _ACTIONS_SHARE = 0.15
 _FEWEST_TOKENS = 200
 _MOST_STEPS = 400
@@ -101,9 +101,9 @@ def _is_listed_as_read(call: PastCall, context: str) -> bool:
 
 def _still_sent(transcript: Transcript, keep: int, steps: Sequence[PastStep]) -> list[str]:
     kept = [step for step in steps if not step.dropped]
+    pinned = sorted({*transcript.pinned, *pinned_before(transcript, keep)})
     return [
-        *(transcript.items[at].text for at in transcript.pinned),
-        *(transcript.items[at].text for at in pinned_before(transcript, keep)),
+        *(transcript.items[at].text for at in pinned),
         *(step.said for step in kept),
         *(call.command for step in kept for call in step.calls),
         *(exchange.result.text for step in transcript.steps[keep:] for exchange in step.exchanges),

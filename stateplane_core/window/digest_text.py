@@ -45,7 +45,7 @@ def action_lines(calls: Sequence[PastCall], budget: int, count: Callable[[str], 
 def _action(call: PastCall) -> str:
     reading = call.reading
     if reading.kind == "view" and len(reading.viewed) == 1 and not reading.failed:
-        return f"read {one_line(reading.viewed[0])}"
+        return f"read {one_line(call.paths[reading.viewed[0]])}"
     return f"{reading.summary} (failed)" if reading.failed else reading.summary
 
 
@@ -59,7 +59,8 @@ def excerpt_lines(offers: Sequence[Offer], chosen: Mapping[Source, list[Passage]
     for group in groups.values():
         for offer in group:
             source, id = offer.source, recall_id(offer.call.event)
-            what = one_line(source.path or offer.call.reading.summary)
+            path = source.path and offer.call.paths.get(source.path, source.path)
+            what = one_line(path or offer.call.reading.summary)
             title = f"{what}, " if offer is group[0] else "same file, "
             lines.append(f"{title}{_VERBS.get(source.kind, 'its output')} in {id}:")
             lines += _quoted(sorted(chosen[source], key=lambda part: part.start), source)

@@ -28,11 +28,13 @@ WEIGHTS = {
     "line_of_output": -0.8,
     "name_spread": 0.2,
     "name_used": 0.3,
+    "defines": 0.4,
 }
-_LEAST_VALUE = 0.0
 Signs = dict[str, float]
 
-_MOST_PASSAGES = 2_000
+# A passage worth less than this for each token stays out, even where there is room.
+_LEAST_VALUE = 0.0008
+_MOST_PASSAGES = 4_000
 _GAP_TOKENS = 4
 _TITLE_TOKENS = 12
 
@@ -69,6 +71,9 @@ class Pool:
             "length": math.log(len(offer.source.passages)),
         }
 
+    def signs_of_passage(self, part: Passage) -> Signs:
+        return {"defines": part.defines}
+
     def signs_of_name(self, name: str) -> Signs:
         return {
             "name_spread": math.log(self.spread[name]),
@@ -90,7 +95,9 @@ def choose(pool: Pool, visible: str, budget: int) -> dict[Source, list[Passage]]
     entries: list[tuple[Source, Passage, float, float]] = []
     for offer in pool.offers:
         base, line_odds = odds(pool.signs_of_offer(offer)), odds(pool.signs_of_line(offer))
-        entries += [(offer.source, part, base, line_odds) for part in offer.passages]
+        for part in offer.passages:
+            own_odds = base * odds(pool.signs_of_passage(part))
+            entries.append((offer.source, part, own_odds, line_odds))
 
     def value(place: int) -> float:
         _, part, own_odds, line_odds = entries[place]

@@ -1,6 +1,6 @@
 """Tool results as a model is shown them: mended, screened, and cut if oversized."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -10,9 +10,10 @@ from stateplane_core.context.policy import StatePlaneContextPolicy
 from stateplane_core.context.tokens import counter
 from stateplane_core.state.records import recall_id
 from stateplane_core.text import mend
-from stateplane_core.window import clipping
-from stateplane_core.window.clipping import clip, output_cap
+from stateplane_core.window.clipping import clip, log_cap, output_cap
 from stateplane_core.window.transcript import Exchange, Step
+
+_LOGS = ("shell", "search")
 
 
 class ShownStep(NamedTuple):
@@ -46,12 +47,9 @@ class Outputs:
         return shown
 
     def _show(self, step: Step) -> ShownStep:
-        history = self._policy.history_tokens
-        sizes = [exchange.tokens for exchange in step.exchanges]
-        cap = None if history is None else output_cap(sizes, history)
         tokens, changed = step.own_tokens, set()
         texts: dict[int, list[str]] = {}
-        for exchange in step.exchanges:
+        for exchange, cap in zip(step.exchanges, self._caps(step), strict=True):
             text = self._text(exchange, cap)
             texts.setdefault(exchange.position, []).append(text)
             if text == exchange.result.text:
@@ -61,6 +59,18 @@ class Outputs:
                 changed.add(exchange.position)
         return ShownStep(len(step.positions), tokens, {at: texts[at] for at in changed})
 
+    def _caps(self, step: Step) -> Sequence[int | None]:
+        history = self._policy.history_tokens
+        if history is None:
+            return [None] * len(step.exchanges)
+        most = log_cap(history)
+        sizes = [
+            most if each.tokens > most and self._read(each).kind in _LOGS else each.tokens
+            for each in step.exchanges
+        ]
+        shared = output_cap(sizes, history)
+        return [min(size, shared) for size in sizes]
+
     def _text(self, exchange: Exchange, cap: int | None) -> str:
         text = mend(exchange.result.text)
         if self._policy.screen:
@@ -68,8 +78,6 @@ class Outputs:
             # An agent that rewrites a source file from a masked view would delete the line.
             if masked is not text and not self._read(exchange).shows_source:
                 text = masked
-        if cap is not None and exchange.tokens > 2000 and self._read(exchange).kind != "view":
-            cap = min(cap, int(clipping._OTHER))
         if cap is not None and exchange.tokens > cap:
             event = self._event_of(exchange)
             chars = len(exchange.result.text) * cap // exchange.tokens

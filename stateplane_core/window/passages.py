@@ -11,6 +11,7 @@ _LINE_CHARS = 240
 _LONG_LINE = 24
 _NAME = re.compile(r"[A-Za-z_][\w./-]{3,120}\w")
 _COMPOUND = re.compile(r"[_./]|[a-z][A-Z]")
+_DEFINITION = re.compile(r"^\s*(?:\w+ ){0,3}(?:def|class|function|func|fn|interface) \w", re.M)
 _NUMBERED = re.compile(r" {0,6}(\d{1,6})(?:\t|→|$)")
 
 
@@ -23,6 +24,7 @@ class Passage(NamedTuple):
     # What an agent would have to repeat exactly, and could not guess.
     names: frozenset[str]
     long_lines: frozenset[str]
+    defines: bool
 
 
 def names_in(text: str) -> frozenset[str]:
@@ -56,6 +58,7 @@ def passage(
         tokens=count(text) + len(lines) + 1,
         names=names_in(text),
         long_lines=frozenset(line for line in map(str.strip, lines) if len(line) >= _LONG_LINE),
+        defines=bool(_DEFINITION.search(text)),
     )
 
 

@@ -1,7 +1,7 @@
 """What a call showed or wrote, read once for all the cuts to come."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -12,6 +12,8 @@ from stateplane_core.window.transcript import Exchange
 Kind = Literal["read", "wrote", "found", "ran", "output", "said"]
 
 _MOST_CHARS = 120_000
+# A shorter one only announces the call that follows it.
+_SHORTEST_NOTE = 200
 _FENCED = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 
 
@@ -29,7 +31,8 @@ class PastCall(NamedTuple):
     # The text of its arguments, and the names in it.
     command: str
     names: frozenset[str]
-    paths: frozenset[str]
+    # The files that it names, each with the path as the agent spelled it.
+    paths: Mapping[str, str]
     sources: list[Source]
 
 
@@ -54,17 +57,24 @@ def past_call(
     elif reading.kind in ("shell", "other"):
         texts.append(("output", None, reading.output))
     # The agent's reasons, without the code that they quote: that may have changed.
-    texts.append(("said", None, _FENCED.sub("", said[:_MOST_CHARS]).strip()))
-    edited = [edit.path for edit in reading.edits]
+    if len(note := _FENCED.sub("", said[:_MOST_CHARS]).strip()) >= _SHORTEST_NOTE:
+        texts.append(("said", None, note))
+    paths = [*reading.viewed, *(edit.path for edit in reading.edits), *reading.failed_edits]
     return PastCall(
         event=exchange.event or 0,
         reading=reading,
         command=command,
         names=names_in(command),
-        paths=frozenset([*reading.viewed, *edited, *reading.failed_edits]),
+        paths={path: _as_spelled(path, command) for path in paths},
         sources=[
             Source(kind, path, split(screened(text[:_MOST_CHARS]), count))
             for kind, path, text in texts
             if text.strip()
         ],
     )
+
+
+def _as_spelled(path: str, command: str) -> str:
+    """A tool that wants absolute paths will want this one again, not the short one in state."""
+    spellings = (line for line in command.split("\n") if line.endswith(f"/{path}"))
+    return next((line for line in spellings if " " not in line.removesuffix(path)), path)
