@@ -67,17 +67,9 @@ class PostgresStore(SqlStore):
             raise
 
     def append(self, session: str, after: int, build: Callable[[list[StoredEvent]], Batch]) -> None:
-        # Most sessions have one writer, so assume that nothing was missed.
-        try:
-            batch = build([])
-        except Exception:
-            # What it objects to may have been put right by events that it has not seen.
-            if self.head(session)[0] == after:
-                raise
-        else:
-            if self._append_if_at(session, after, batch):
-                return
-        self._append_under_lock(session, after, build)
+        batch = self._hopeful(session, after, build)
+        if not (batch and self._append_if_at(session, after, batch)):
+            self._append_under_lock(session, after, build)
 
     def delete_session(self, session: str) -> None:
         def delete() -> None:

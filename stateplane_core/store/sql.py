@@ -4,7 +4,7 @@ In a statement, `?` is a parameter, and `@` marks a table's name, which PostgreS
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
@@ -140,6 +140,18 @@ class SqlStore(ABC):
                         "Prune it, or restore a backup."
                     )
                 yield Blob(hash, number, text, bool(searchable))
+
+    def _hopeful(
+        self, session: str, after: int, build: Callable[[list[StoredEvent]], Batch]
+    ) -> Batch | None:
+        """Most sessions have one writer, so this assumes that nothing was missed."""
+        try:
+            return build([])
+        except Exception:
+            # What it objects to may have been put right by events that it has not seen.
+            if self.head(session)[0] == after:
+                raise
+        return None
 
     def _missed(self, session: str, after: int) -> list[StoredEvent]:
         head, _ = self.head(session)

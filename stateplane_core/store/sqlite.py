@@ -22,18 +22,18 @@ class SqliteStore(SqlStore):
 
     def append(self, session: str, after: int, build: Callable[[list[StoredEvent]], Batch]) -> None:
         # The lock covers the whole file, so the slow work is first tried without it.
+        batch = self._hopeful(session, after, build)
+        if batch and self._append_if_at(session, after, batch):
+            return
         missed = self._missed(session, after)
         after += len(missed)
-        batch = build(missed)
-        if not batch.events and self.head(session)[0] == after:
+        if self._append_if_at(session, after, build(missed)):
             return
-        blobs = _compressed(batch)
         with self._file.writing() as connection:
-            if missed := self._missed(session, after):
-                batch = build(missed)
-                blobs = _compressed(batch)
+            missed = self._missed(session, after)
+            batch = build(missed)
             if batch.events:
-                self._write(connection, session, batch, blobs)
+                self._write(connection, session, after + len(missed), batch, _compressed(batch))
 
     def delete_session(self, session: str) -> None:
         with self._file.writing() as connection:
@@ -67,14 +67,31 @@ class SqliteStore(SqlStore):
         rows = self._rows("SELECT id FROM sessions WHERE name = ?", session)
         return rows[0][0] if rows else None
 
+    def _append_if_at(self, session: str, after: int, batch: Batch) -> bool:
+        if not batch.events:
+            return self.head(session)[0] == after
+        blobs = _compressed(batch)
+        with self._file.writing() as connection:
+            return self._write(connection, session, after, batch, blobs)
+
     def _write(
-        self, connection: sqlite3.Connection, session: str, batch: Batch, blobs: list[bytes]
-    ) -> None:
-        select = "SELECT id, head_hash FROM sessions WHERE name = ?"
+        self,
+        connection: sqlite3.Connection,
+        session: str,
+        after: int,
+        batch: Batch,
+        blobs: list[bytes],
+    ) -> bool:
+        """Does nothing unless the log ends at `after`."""
+        select = "SELECT id, head, head_hash FROM sessions WHERE name = ?"
         if not (row := connection.execute(select, (session,)).fetchone()):
+            if after:
+                raise self._replaced(session)
             self.create_session(session)
             row = connection.execute(select, (session,)).fetchone()
-        owner, head_hash = row
+        owner, head, head_hash = row
+        if head != after:
+            return False
         self._check_follows(session, batch, head_hash)
         last = batch.events[-1]
         connection.execute(
@@ -92,7 +109,8 @@ class SqliteStore(SqlStore):
         for blob, data in zip(batch.blobs, blobs, strict=True):
             _write_blob(connection, owner, blob, data)
         if blobs:
-            sqlite_index.catch_up_if_due(connection)
+            sqlite_index.catch_up_if_due(connection, max(map(len, blobs)))
+        return True
 
     def _shrink(self) -> None:
         # What was deleted is overwritten already. This gives the space back and empties the
@@ -107,15 +125,18 @@ def _compressed(batch: Batch) -> list[bytes]:
 
 
 def _write_blob(connection: sqlite3.Connection, owner: int, blob: Blob, data: bytes) -> None:
+    if connection.execute(
+        "INSERT INTO blobs (session, hash, number, searchable, data) VALUES (?, ?, ?, ?, ?)"
+        " ON CONFLICT (session, hash) DO NOTHING",
+        (owner, blob.hash, blob.number, blob.searchable, data),
+    ).rowcount:
+        return
+    known = "WHERE session = ? AND hash = ?"
+    connection.execute(f"UPDATE blobs SET number = ? {known}", (blob.number, owner, blob.hash))
     if blob.searchable:
         # A text that becomes searchable needs a new id, or the index would never take it in.
         connection.execute(
             "UPDATE blobs SET searchable = 1, id = (SELECT max(id) + 1 FROM blobs)"
-            " WHERE session = ? AND hash = ? AND NOT searchable",
+            f" {known} AND NOT searchable",
             (owner, blob.hash),
         )
-    connection.execute(
-        "INSERT INTO blobs (session, hash, number, searchable, data) VALUES (?, ?, ?, ?, ?)"
-        " ON CONFLICT (session, hash) DO UPDATE SET number = excluded.number",
-        (owner, blob.hash, blob.number, blob.searchable, data),
-    )

@@ -22,9 +22,8 @@ _SETTINGS = (
     f"page_size = {_PAGE_SIZE}",
     "synchronous = FULL",
     "secure_delete = ON",
-    # The write-ahead log stays near 1 MB.
-    "wal_autocheckpoint = 250",
-    "journal_size_limit = 1200000",
+    # The write-ahead log returns to its usual 4 MB after a large append.
+    "journal_size_limit = 4500000",
 )
 _WAYS_OUT = {
     sqlite3.SQLITE_BUSY: "Another program holds it; stop that program, or try again.",

@@ -12,13 +12,13 @@ from stateplane_core.store.sqlite_connection import SharedConnection
 from stateplane_core.store.terms import ANY, index_terms, is_candidate
 
 _MOST_WAITING = 32
-_MOST_WAITING_BYTES = 200_000
+_LARGEST_WAITING = 20_000
 _WAITING = "FROM blobs WHERE id > (SELECT blob FROM indexed)"
 
 
-def catch_up_if_due(connection: sqlite3.Connection) -> None:
-    [(count, size)] = connection.execute(f"SELECT count(*), total(length(data)) {_WAITING}")
-    if count >= _MOST_WAITING or size >= _MOST_WAITING_BYTES:
+def catch_up_if_due(connection: sqlite3.Connection, largest_new: int) -> None:
+    [(count,)] = connection.execute("SELECT (SELECT max(id) FROM blobs) - blob FROM indexed")
+    if count >= _MOST_WAITING or largest_new > _LARGEST_WAITING:
         _catch_up(connection)
 
 

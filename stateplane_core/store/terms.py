@@ -14,8 +14,10 @@ _MOST_TERMS = 20_000
 _MOST_QUERY_TERMS = 32
 _TERM_LENGTH = 12
 _CHUNK = 1 << 18
-_WORDS_ONLY = bytes(byte if bytes([byte]).isalnum() else ord(" ") for byte in range(256))
-_HUMP = re.compile(r"[A-Z](?:(?<=[a-z0-9].)|(?<=[A-Z].)(?=[a-z]))")
+_WORDS_ONLY = bytes(byte if bytes([byte]).isalnum() else ord(" ") for byte in range(256)).lower()
+_HUMP = re.compile(
+    rf"[A-Z](?:(?<=[a-z0-9].)|(?<=[A-Z].)(?=[a-z]))(?<=(?=([A-Za-z0-9]{{1,{_TERM_LENGTH}}})).)"
+)
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 
 
@@ -25,13 +27,9 @@ def index_terms(text: str) -> set[str]:
     # Chunks bound the memory; they overlap so that no term is lost at a seam.
     for start in range(0, len(text), _CHUNK):
         chunk = text[start : start + _CHUNK + _TERM_LENGTH]
-        words = " ".join(set(_words(chunk)))
-        humps = {
-            words[hump.start() : hump.start() + _TERM_LENGTH] for hump in _HUMP.finditer(words)
-        }
-        tails = [hump.partition(" ")[0].lower() for hump in humps]
-        whole = [word[:_TERM_LENGTH] for word in words.lower().split()]
-        terms.update(whole, tails, _characters(chunk))
+        terms.update(" ".join(_HUMP.findall(chunk)).lower().split())
+        words = set(_words(chunk))
+        terms.update([word[:_TERM_LENGTH] for word in words], _characters(chunk))
         if len(terms) > _MOST_TERMS:
             return {ANY}
     return terms
@@ -40,7 +38,7 @@ def index_terms(text: str) -> set[str]:
 def query_terms(words: Sequence[str]) -> list[str]:
     """Each of these starts a term of any text that holds the words."""
     text = " ".join(words)
-    terms = {word[:_TERM_LENGTH].lower() for word in _words(text)} | _characters(text)
+    terms = {word[:_TERM_LENGTH] for word in _words(text)} | _characters(text)
     return sorted(terms, key=lambda term: (-len(term), term))[:_MOST_QUERY_TERMS]
 
 
