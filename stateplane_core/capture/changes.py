@@ -58,7 +58,8 @@ def _git_undoes(claim: FileChanged, file: TouchedFile | None) -> bool:
 
 
 def _present_files(space: WorkspaceLedger) -> list[str]:
-    files = dict.fromkeys([*space.touched_files, *map(file_of, space.open_failures)])
+    ran_here = (test for test, failure in space.open_failures.items() if failure.source != "junit")
+    files = dict.fromkeys([*space.touched_files, *map(file_of, ran_here)])
     touched = space.touched_files
     return [file for file in files if file not in touched or touched[file].change != "deleted"]
 

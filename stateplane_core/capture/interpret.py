@@ -99,11 +99,13 @@ class _Story:
             self.add_patches(unconfirmed(claim, self._space))
         elif workspace and claim.change in ("deleted", "renamed"):
             # A file that came and went between two looks at the disk is no patch, yet it is gone.
+            reported = self._only_reported()
             self._forget_removed(
                 [
                     patch
                     for patch in unconfirmed(claim, self._space)
-                    if not workspace.exists(patch.old_path or patch.path)
+                    if not workspace.exists(path := patch.old_path or patch.path)
+                    and path not in reported
                 ]
             )
 
@@ -145,6 +147,12 @@ class _Story:
             files = [identity.script] if identity.script else identity.arguments
             if any(is_same_file(file, path) for file in files for path in removed):
                 self._add(CommandCleared(command=command))
+
+    def _only_reported(self) -> set[str]:
+        """Files that an imported report names, and that may never have been here."""
+        folder = f"{self._folder()}/"
+        failures = self._space.open_failures.values()
+        return {f.file.removeprefix(folder) for f in failures if f.file and f.source == "junit"}
 
     def _folder(self) -> str:
         """The workspace's place in its repository."""

@@ -94,7 +94,7 @@ _NAME = (
 _PLACEHOLDER = (
     r"(?i:\[redacted\]|[$%]\(|\$\{|\$\d\Z|%s|%\w+%\Z|\{.*\}\Z|\{\{|<.*>|x+\Z|\W*\Z|your[ _-]"
     r"|[\w-]{1,10}\.\.\.\Z|fileb?://"
-    r"|(?:none|null|nil|true|false|yes|no|on|off|undefined|required|optional)\Z)"
+    r"|(?:none|null|nil|true|false|yes|no|on|off|undefined|required|optional|pass)\Z)"
     r"|\$(?:[A-Z_][A-Z_0-9]*|[a-z_]+)\Z"
     r"|(?:[A-Z]+_)*(?:PASS|PASSWORD|PASSWD|SECRET|TOKEN|KEY|TEXT|STRING|VALUE)[\],]*\Z"
 )
@@ -102,6 +102,8 @@ _CODE = r"[A-Za-z_][\w.]*+[(\[<]|[A-Za-z_]\w*+(?:\.[A-Za-z_]\w*+)++[,)\]}:]*\Z|\
 _TYPE = r"(?:str|string|bytes|bool|boolean|int|any|text|unknown|(?:[A-Z][a-z]++\d*+)+)\Z"
 _NAMES_A_SECRET = r"(?i)[a-z_ .:/-]{0,80}(?:password|passwd|secret|token|key)[a-z_ .:/-]{0,80}\Z"
 _TEST_ID_SO_FAR = r"\.py::[\w:]++(?:\[[^\]\n]*+|[ ])\Z"
+# Above its traceback, pytest names a test without its file.
+_HEADING_SO_FAR = r"_++ (?:ERROR at \w++ of )?(?:\w++\.)*+test\w*+\[[^\]\n]*+\Z"
 
 _PEM_EDGE = r"-----%s [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
 # Its lines may be numbered, quoted or escaped, and comments may come before the first.
@@ -131,8 +133,12 @@ def redact(text: str) -> str:
 
 
 def _in_test_id(text: str, position: int) -> bool:
-    start = text.rfind(".py::", max(0, position - 400), position)
-    return start >= 0 and bool(_compiled(_TEST_ID_SO_FAR).match(text, start, position))
+    nearby = max(0, position - 400)
+    start = text.rfind(".py::", nearby, position)
+    if start >= 0 and _compiled(_TEST_ID_SO_FAR).match(text, start, position):
+        return True
+    line = text.rfind("\n", nearby, position) + 1 or nearby
+    return bool(_compiled(_HEADING_SO_FAR).match(text, line, position))
 
 
 def _private_keys(text: str) -> Iterator[Span]:
@@ -212,7 +218,7 @@ def _is_secret(sign: re.Match[str], value: re.Match[str], *, chosen: bool) -> bo
     if not chosen:
         return _looks_random(literal) and not _compiled(_TYPE).match(literal)
     if _compiled(r"(?i)(?:\w{0,40}_)?(?:pass(?:word|wd)?|pwd?|secret)\d?\Z").match(literal):
-        return literal in ("secret", "pass") and sign["sign"].strip() != "="
+        return literal == "secret" and sign["sign"].strip() != "="
     if _compiled(r"[\d!@#$%^&*]").search(literal):
         return len(literal) >= 4
     # A plain word is a variable in code, but a value in a connection string or in YAML.

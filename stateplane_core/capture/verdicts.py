@@ -70,7 +70,9 @@ def failures_of_deleted_files(
     gone = tuple(
         test
         for test, failure in (space.open_failures.items() if deleted else ())
-        if not deleted.isdisjoint(lineage(file_of(test))) or failure.file in deleted
+        if failure.file in deleted
+        # A report's ids may be no paths, and its files may be on another machine.
+        or (failure.source != "junit" and not deleted.isdisjoint(lineage(file_of(test))))
     )
     return [TestsRemoved(test_ids=gone)] if gone else []
 
@@ -116,7 +118,7 @@ def _resolved_by_command(
     if failed or exit_code != 0:
         # Any other exit code, or a file that cannot be collected, ends a run early.
         ran_on = exit_code in (1, None) and failed and not any(t.endswith(".py") for t in failed)
-        if not ran_on or not scope or scope.stops_at_failure:
+        if not ran_on or not scope or 0 < scope.most_failures <= len(failed):
             return []
     runs, words = runs_by_event(space), command.split()
     return [

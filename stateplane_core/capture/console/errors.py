@@ -1,6 +1,7 @@
 """The error that a failing program printed: a traceback's, a compiler's or a checker's."""
 
 import re
+from itertools import islice
 
 from stateplane_core.capture.console.report import Fault
 from stateplane_core.text import one_line
@@ -12,6 +13,12 @@ _RAISED = re.compile(r"^(?: {2}\| )?([A-Za-z_][\w.<>]{0,200}+)(?::(?: (.*))?)?$"
 _NAMED = re.compile(
     r"([A-Za-z_][\w.<>]{0,200}+)(?:(?::(?: |$))|$)",
 )
+_GROUP_MEMBER = re.compile(
+    r"^ ++\+[-+]++ \d++ -++\n(?: ++\|(?: {2}.*+| Traceback.*+)\n)*+ ++\| (\S.*+)", re.M
+)
+# What follows a message: a blank line, or a runner's rule.
+_END_OF_MESSAGE = re.compile(r"\n(?:\s*+\n|[-=_]{10})")
+_MOST_LEAVES = 20
 _LIBRARY = re.compile(r"-packages/|/lib/python\d|^<|/node_modules/|^node:")
 _PLACE = r"(?P<file>[^\s:(][^\n:(]{0,300}+)"
 _DIAGNOSTICS = [
@@ -22,7 +29,8 @@ _DIAGNOSTICS = [
         # gcc, clang, javac, mypy, pyright
         rf"^ *+{_PLACE}:(?P<line>\d++)(?::\d++)?(?::| -) (?:fatal )?error: (?P<message>.*)",
         # rustc, ruff
-        r"^(?:error\[(?P<type>E\d++)\]: |error: |(?=[A-Z]{1,4}\d{3,4} ))(?P<message>.*+)\n"
+        r"^(?:error\[(?P<type>E\d++)\]: |error: |(?=[A-Z]{1,4}\d{3,4} |invalid-syntax: ))"
+        r"(?P<message>.*+)\n"
         rf" *+--> {_PLACE}:(?P<line>\d++)",
         # flake8, pylint, ruff
         rf"^{_PLACE}:(?P<line>\d++):\d++: (?P<type>[A-Z]{{1,4}}\d{{3,4}}):? (?P<message>.*)",
@@ -34,7 +42,7 @@ _DIAGNOSTICS = [
     )
 ]
 _COMPLAINT = re.compile(
-    r"^(?:(?:error|fatal|ERROR|Error|FATAL|panic):|npm (?:error|ERR!) "
+    r"^(?:(?:error|fatal|ERROR|Error|FATAL|panic):(?! usage: )|npm (?:error|ERR!) "
     r"|FAIL(?:ED)?\b|--- FAIL|make(?:\[\d++\])?: \*\*\*|Killed$|[\w.]{1,80}(?:Error|Exception): "
     r"|[^\s:]{1,200}: (?:line \d++: |\d++: )?(?:[^\s:]{1,200}: )?"
     r"(?:error: |(?:command )?not found|No module named|can't open file|No such file or dir"
@@ -66,7 +74,25 @@ def traceback_in(text: str) -> Fault | None:
         return None
     frame = own or last
     place = None if frame[1].startswith("<") else f"{frame[1]}:{frame[2]}"
-    return Fault(raised[1].rpartition(".")[2], one_line(raised[2] or "", _LONGEST), place)
+    error_type, message = raised[1].rpartition(".")[2], (raised[2] or "").strip()
+    if error_type.endswith("Group"):
+        message = with_leaves(message, text[raised.end() :])
+    elif raised[0] != raised[1]:
+        message = continued(message, text[raised.end() : raised.end() + _LONGEST])
+    return Fault(error_type, one_line(message, _LONGEST), place)
+
+
+def continued(first_line: str, rest: str) -> str:
+    """A message's first line, with the next ones if it says nothing without them."""
+    if first_line and not first_line.endswith(":"):
+        return first_line
+    return f"{first_line} {_END_OF_MESSAGE.split(rest.lstrip(), 1)[0]}".strip()
+
+
+def with_leaves(message: str, traceback: str) -> str:
+    """An exception group's message leaves out its members."""
+    leaves = [leaf[1] for leaf in islice(_GROUP_MEMBER.finditer(traceback), _MOST_LEAVES)]
+    return f"{message}: {'; '.join(leaves)}" if leaves else message
 
 
 def frame_files(text: str) -> list[str]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from stateplane_core.capture.console.errors import fault_from, traceback_in
+from stateplane_core.capture.console.errors import continued, fault_from, traceback_in
 from stateplane_core.capture.console.report import Fault
 from stateplane_core.capture.wrappers import CUT
 
@@ -35,6 +35,8 @@ class Section(NamedTuple):
     # A node id without its file; for a collection error, the file.
     name: str
     is_collection: bool
+    # Not a failure of the test's own call. Only these have a traceback under --tb=line.
+    is_error: bool
     fault: Fault
     # The files in its traceback, outermost first.
     files: list[str]
@@ -104,7 +106,11 @@ def _section(title: str, body: str) -> Section:
         name = head.replace(".", "::") + bracket + parameters
     places = [place for place in _PLACE.finditer(body) if not place[0].startswith(("E ", ">"))]
     return Section(
-        name, is_collection, fault_in(body, is_cut=bool(after_cut)), [place[1] for place in places]
+        name,
+        is_collection,
+        title.startswith("ERROR "),
+        fault_in(body, is_cut=bool(after_cut)),
+        [place[1] for place in places],
     )
 
 
@@ -132,7 +138,7 @@ def fault_in(body: str, *, is_cut: bool = False) -> Fault:
         indent = len(lines[-1]) - len(lines[-1].lstrip())
         if syntax_error := traceback_in("\n".join(line[indent:] for line in lines)):
             return syntax_error
-    fault = fault_from(lines[0], location)
+    fault = fault_from(continued(lines[0].strip(), "\n".join(lines[1:10])), location)
     if not fault.error_type and stated_type.isidentifier():
         return fault._replace(error_type=stated_type)
     return fault

@@ -15,7 +15,11 @@ _VERDICT = re.compile(
 _WORKER_VERDICT = re.compile(
     rf"\[gw\d++\] (?:{_PERCENT} )?(?P<word>{_WORDS})(?:[\[(].{{0,300}}?[\])])? (?P<id>\S++::.*+)"
 )
-_STARTED = re.compile(r"[^\s:]{1,500}+::[^\s\[]++(?:\[.*\])?")
+_STARTED = re.compile(r"[^\s:.]{0,500}+\.[^\s:]{1,500}+::[^\s\[]++(?:\[.*?\](?= |$))?")
+# With -s or live logs, what a test prints comes between its name and its verdict.
+_LATE_VERDICT = re.compile(
+    rf"(?P<word>PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS|RERUN)(?: \(.*)? *+(?:{_PERCENT})?"
+)
 _LETTER_OF = {
     "PASSED": ".",
     "XPASS": "X",
@@ -35,26 +39,32 @@ class Progress:
     running: str | None = None
     reached_end: bool = False
     has_workers: bool = False
+    # The last verdict that stood on a line of its own after each test's name.
+    late_verdicts: dict[str, str] = field(default_factory=dict)
 
 
 def read_progress(text: str) -> Progress:
     progress = Progress()
     file, just_passed = "", None
     unexplained: set[str] = set()
+    awaited: str | None = None
     for line in text.split("\n"):
         line = line.rstrip()
         passed, just_passed = just_passed, None
-        if "::" in line:
+        progress.reached_end = progress.reached_end or line.endswith("[100%]")
+        if awaited and (late := _LATE_VERDICT.fullmatch(line)):
+            progress.late_verdicts[awaited] = late["word"]
+        elif "::" in line:
             verdict = _WORKER_VERDICT.fullmatch(line) or _VERDICT.fullmatch(line)
             if not verdict:
                 # A failing subtest's verdict can be swallowed, leaving only the test's name.
                 if started := _STARTED.match(line):
                     unexplained.add(started[0])
-                    progress.running = started[0]
+                    progress.running = awaited = started[0]
                 continue
             test_id, word = verdict["id"].rstrip(), verdict["word"]
             progress.verdicts.append((test_id, word))
-            progress.running = None
+            progress.running = awaited = None
             if word in _LETTER_OF:
                 progress.letters.setdefault(test_id.partition("::")[0], []).append(_LETTER_OF[word])
             if line.startswith("[gw"):
@@ -68,5 +78,4 @@ def read_progress(text: str) -> Progress:
             progress.letters.setdefault(file, []).append(re.sub("[Ru,y-]", "", found["letters"]))
         elif line.startswith(("bringing up nodes", "created: ")):
             progress.has_workers = True
-        progress.reached_end = progress.reached_end or line.endswith("[100%]")
     return progress

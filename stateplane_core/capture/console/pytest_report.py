@@ -24,6 +24,8 @@ _AFTER_PROGRESS = re.compile(r"^(?:=++ (?!test session)[^=\n]++=++$|_++ \S.* _++
 _STOPPED = re.compile(
     r"^(?:!++ .* !++$|INTERNALERROR>|ERROR: (?:file or directory )?not found)", re.M
 )
+_GAVE_UP = re.compile(r"^!++ stopping after \d++ failures !++$", re.M)
+_REORDERS = re.compile(r"^(?:plugins: .*(?:django|order|random|depend)|run-last-failure: )", re.M)
 _TRACEBACK_PART = re.compile(
     r"^(?:_++ \S.* _++|-++ Captured .*|=++ (?:FAILURES|ERRORS) =++)$", re.M
 )
@@ -71,7 +73,7 @@ def read_pytest(text: str, *, only_file: str | None, is_whole: bool, is_filtered
     named = _read_summary(report, listed if is_in_summary else "", bool(headings))
     found = list(sections(text[:short_start]))
     named = _read_tracebacks(report, named, found, progress, letters, only_file)
-    if not found:
+    if all(section.is_error for section in found):
         _read_crash_lines(report, text[:short_start])
 
     if not summaries and progress.reached_end and report.shows_end and not has_header:
@@ -87,7 +89,18 @@ def read_pytest(text: str, *, only_file: str | None, is_whole: bool, is_filtered
     else:
         report.running = progress.running
     _read_verdicts(report, progress, is_filtered)
+    if not is_filtered and not last_cut and _GAVE_UP.search(text, short_start):
+        report.reached_end = progress.reached_end and not progress.has_workers
+        report.finished_files = _finished_files(report, text)
     return report
+
+
+def _finished_files(report: Report, text: str) -> set[str]:
+    """Files run one after another, unless a plugin or a fixture's parameters mix them."""
+    may_mix = _REORDERS.search(text) or any("[" in test for test in report.failures)
+    if may_mix or not _ROOTDIR.search(text):
+        return set()
+    return set(list(report.letters)[:-1]) - {""}
 
 
 def _totals(counts: str) -> Totals:
@@ -187,12 +200,18 @@ def _worked_out(section: Section, failing_files: list[str], only_file: str | Non
 def _read_crash_lines(report: Report, text: str) -> None:
     """--tb=line prints a place and a message for each failure, in order, and no name."""
     crashes = _CRASH_LINE.findall(text)
-    if len(crashes) != len(report.failures):
-        return
-    for (test_id, known), (place, line) in zip(list(report.failures.items()), crashes, strict=True):
-        fault = fault_from(line, place)
-        if fault.message.startswith(known.message.removesuffix("...")):
+    unplaced = [(test, known) for test, known in report.failures.items() if not known.location]
+    is_one_each, at = len(crashes) == len(unplaced), 0
+    for test_id, known in unplaced:
+        if at == len(crashes):
+            break
+        fault = fault_from(crashes[at][1], crashes[at][0])
+        start = known.message.removesuffix("...")
+        is_named_alike = bool(start) or (known.error_type or None) == fault.error_type
+        fits = fault.message.startswith(start) and (is_one_each or is_named_alike)
+        if fits:
             report.failures[test_id] = fault
+        at += fits or is_one_each
 
 
 def _check_against_totals(
@@ -217,7 +236,12 @@ def _check_against_totals(
 def _read_verdicts(report: Report, progress: Progress, is_filtered: bool) -> None:
     if not report.names_all_failures:
         report.passed = set() if is_filtered else progress.settled
-    for test_id, word in progress.verdicts:
+    # A test may print a verdict's word itself, so these count only if the totals bear them out.
+    verdicts = [*progress.verdicts, *progress.late_verdicts.items()]
+    passes = {test for test, word in verdicts if word in ("PASSED", "XPASS")}
+    if not report.totals or len(passes - report.failures.keys()) > report.totals.passed:
+        verdicts = progress.verdicts
+    for test_id, word in verdicts:
         if word == "RERUN":
             report.rerun.add(test_id)
         elif word in ("SKIPPED", "XFAIL"):

@@ -45,6 +45,10 @@ class Report:
     letters: dict[str, str] = field(default_factory=dict)
     # It gave up before all the selected tests had run.
     stopped: bool = False
+    # Every selected test has a result, even if the last one made it give up.
+    reached_end: bool = False
+    # Files that it had left behind by then.
+    finished_files: set[str] = field(default_factory=set)
     # An error in the runner itself.
     crash: Fault | None = None
     # The test that was running when the output ended.

@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from stateplane_core.capture.console.errors import fault_from, frame_files, traceback_in
 from stateplane_core.capture.console.report import Fault, Report, Totals
+from stateplane_core.capture.runs.ids import name_of
 from stateplane_core.capture.wrappers import CUT
 
 _END = re.compile(
@@ -16,7 +17,7 @@ _TEST = r"(?P<name>[\w.]{1,300}+) \((?P<where>[\w.]{1,500}+)\)"
 _FAILURE = re.compile(rf"^(?:FAIL|ERROR|UNEXPECTED SUCCESS): {_TEST}", re.M)
 _VERDICT = re.compile(
     rf"^{_TEST}(?:\n(?![\w.]++ \([\w.]++\)).{{0,500}}?)?"
-    r" \.\.\. (?P<word>ok$|skipped|expected fail)",
+    r" \.\.\. (?P<word>ok$|skipped|expected fail|FAIL$|ERROR$)",
     re.M,
 )
 _LETTERS = re.compile(r"^[.FEsxu]++$", re.M)
@@ -43,7 +44,11 @@ def split_unittest_runs(output: str) -> list[str]:
     ends = [end.end() for end in _END.finditer(output)]
     texts = [output[start:end] for start, end in zip([0, *ends], ends, strict=False)]
     rest = output[ends[-1] if ends else 0 :]
-    return [*texts[-_MOST_RUNS:], *([rest] if _FAILURE.search(rest) else [])]
+    return [*texts[-_MOST_RUNS:], *([rest] if _FAILURE.search(rest) or _fails_in(rest) else [])]
+
+
+def _fails_in(text: str) -> bool:
+    return any(verdict["word"].isupper() for verdict in _VERDICT.finditer(text))
 
 
 def read_unittest(text: str, modules: Modules) -> Report:
@@ -68,9 +73,19 @@ def read_unittest(text: str, modules: Modules) -> Report:
         # Django's processes finish in any order.
         if len(letters) == int(end[1]) and "Cloning test database" not in text:
             report.letters = {"": letters}
+    explained = set(map(name_of, report.failures))
     for verdict in _VERDICT.finditer(text):
         test_id = _test_id(verdict["name"], verdict["where"], [], modules)
-        (report.passed if verdict["word"] == "ok" else report.skipped).add(test_id)
+        if not verdict["word"].isupper():
+            (report.passed if verdict["word"] == "ok" else report.skipped).add(test_id)
+        elif not (
+            report.names_all_failures
+            or name_of(test_id) in explained
+            or verdict["where"].startswith(_LOAD_FAILURES)
+        ):
+            # Its traceback was cut off.
+            report.failures.setdefault(test_id, Fault())
+            report.guessed.add(test_id)
     report.passed -= report.failures.keys()
     return report
 

@@ -2,7 +2,7 @@
 
 import re
 
-from stateplane_core.capture.console.errors import traceback_in
+from stateplane_core.capture.console.errors import traceback_in, with_leaves
 from stateplane_core.capture.console.pytest_failures import fault_in
 from stateplane_core.capture.console.report import Fault
 from stateplane_core.capture.files.junit_xml import Case, Problem
@@ -15,9 +15,6 @@ _PYTEST_NAMED = re.compile(r"(?:[\w<>]++\.)*+(\w++)(?::\s|\Z)")
 _PYTEST_PHASE = re.compile(r'(?s)failed on (?:setup|teardown) with "(.*?)"?')
 _PYTEST_NO_MESSAGE = re.compile(
     r"\A(?:collection failure|internal error|test \w+ failure|file /|\d{3} )|\sE {3}"
-)
-_GROUP_MEMBER = re.compile(
-    r"^ ++\+[-+]++ \d++ -++\n(?: ++\|(?: {2}.*+| Traceback.*+)\n)*+ ++\| (\S.*+)", re.M
 )
 _STACK = re.compile(
     r"^[ \t]*+(?:at \S|\u276f \S|(?:[A-Z]:)?[^\s:]++:\d++$|stack backtrace:|note: run with)", re.M
@@ -73,9 +70,7 @@ def _pytest_fault(message: str, text: str) -> Fault:
     named = _PYTEST_NAMED.match(message)
     if named and named[1][:1].isupper():
         fault, message = fault._replace(error_type=named[1]), message[named.end() :]
-    if leaves := _GROUP_MEMBER.findall(text):
-        message += ": " + "; ".join(leaves[:20])
-    return fault._replace(message=message)
+    return fault._replace(message=with_leaves(message, text))
 
 
 def _before_the_stack(text: str, case: Case | None) -> str:

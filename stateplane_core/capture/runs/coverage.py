@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from stateplane_core.capture.paths import Paths, is_within
 from stateplane_core.capture.reading import ConsoleRun
 from stateplane_core.capture.runs.ids import file_of, is_doctest, lineage, name_of
-from stateplane_core.capture.runs.project import Project, Settings
+from stateplane_core.capture.runs.project import Project, Settings, configures_pytest
 from stateplane_core.capture.runs.scope import Scope, pytest_scope
 from stateplane_core.capture.verdicts import respell, runs_by_event, runs_that_saw, scope_in
 from stateplane_core.state.ledger import WorkspaceLedger
@@ -25,6 +25,10 @@ class Coverage:
         self._settings = project.pytest_settings(run.cwd) if project and is_pytest else Settings()
         self.scope = _configured(run.scope, self._settings, run.cwd)
         self.runs = runs_by_event(space)
+        self._named_files = set(map(file_of, self.scope.targets or ()))
+        self._reconfigured = max(
+            (event for event, path in space.patches.items() if configures_pytest(path)), default=0
+        )
         own = _plain(run.command)
         self._repeated = {
             event
@@ -36,6 +40,9 @@ class Coverage:
         scope, test = self.scope, failure.test_id
         if scope.is_unpredictable:
             return False
+        is_shown = file_of(test) in self._run.report.letters
+        if not is_shown and self._may_be_out_of_sight(failure):
+            return False
         if failure.event in self._repeated or failure.first_event in self._repeated:
             return scope.framework != "pytest" or scope.targets is None or self._is_target(test)
         target = scope.target_of(test)
@@ -44,9 +51,25 @@ class Coverage:
         if scope.framework != "pytest" and failure.framework != scope.framework:
             # Other runners pass over most of what pytest collects.
             return name_of(target) != ""
-        if file_of(target) == file_of(test) or file_of(test) in self._run.report.letters:
+        if file_of(target) == file_of(test) or is_shown:
             return True
         return self._is_found_in(target, failure)
+
+    def _may_be_out_of_sight(self, failure: Failure) -> bool:
+        """Whether a search of a folder may have missed its file."""
+        file = file_of(failure.test_id)
+        if file in self._named_files:
+            return False
+        if failure.source == "junit":
+            # The report may come from another machine.
+            return not (self._project and self._project.has(file))
+        if failure.event > self._reconfigured or not (totals := self._run.report.totals):
+            return False
+        # An edit to the configuration can ignore a file, and only the count shows it.
+        return any(
+            totals.passed + totals.failed + totals.skipped < (run.passed or 0) + (run.failed or 0)
+            for run in runs_that_saw(failure, self.runs)[:1]
+        )
 
     def _is_target(self, test: str) -> bool:
         return bool(self.scope.target_of(test))
@@ -54,7 +77,11 @@ class Coverage:
     def _is_found_in(self, folder: str, failure: Failure) -> bool:
         file = file_of(failure.test_id)
         between = [f for f in lineage(file) if f not in (file, folder) and is_within(f, folder)]
-        patterns = self._settings.python_files if self.scope.framework == "pytest" else ["test*.py"]
+        patterns = (
+            self._settings.python_files
+            if self.scope.framework == "pytest"
+            else [self.scope.pattern]
+        )
         if not any(fnmatchcase(posixpath.basename(file), pattern) for pattern in patterns):
             return False
         for path in between:
@@ -92,9 +119,10 @@ def _configured(scope: Scope, settings: Settings, cwd: str) -> Scope:
     return replace(
         scope,
         ignored=(*scope.ignored, *(respell(path, Paths(), cwd) for path in added.ignored)),
+        keyword=scope.keyword or added.keyword,
         filters=scope.filters + added.filters,
         is_unpredictable=scope.is_unpredictable or added.is_unpredictable,
-        stops_at_failure=scope.stops_at_failure or added.stops_at_failure,
+        most_failures=scope.most_failures or added.most_failures,
         runs_doctests=scope.runs_doctests or added.runs_doctests,
     )
 

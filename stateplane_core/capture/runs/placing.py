@@ -65,6 +65,7 @@ def placed(run: ConsoleRun, root: Path | None, repository: Path | None, earlier:
         skipped=set(map(spell, report.skipped)),
         rerun=set(map(spell, report.rerun)),
         letters={file and spell(file): letters for file, letters in report.letters.items()},
+        finished_files=set(map(spell, report.finished_files)),
         running=report.running and spell(report.running),
     )
     return replace(run, report=report, scope=scope, cwd=spell("."))

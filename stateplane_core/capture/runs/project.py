@@ -29,6 +29,10 @@ class Settings(NamedTuple):
     norecursedirs: tuple[str, ...] = (".*", "build", "dist", "venv", "node_modules", "*.egg")
 
 
+def configures_pytest(path: str) -> bool:
+    return path.rpartition("/")[2] in ("conftest.py", *dict(_CONFIGURATION))
+
+
 class Project:
     def __init__(self, root: Path) -> None:
         self._root = root

@@ -5,17 +5,18 @@ finished, every failure is named, and the test cannot be among those skipped.
 """
 
 import re
+from functools import cache
 
 from stateplane_core.capture.console.report import Fault, Totals, count_letters
 from stateplane_core.capture.reading import ConsoleRun
 from stateplane_core.capture.runs.coverage import Coverage
 from stateplane_core.capture.runs.ids import file_of, function_of, lineage, name_of, reach_of
-from stateplane_core.capture.runs.project import Project
-from stateplane_core.capture.verdicts import runs_that_saw
+from stateplane_core.capture.runs.project import Project, configures_pytest
+from stateplane_core.capture.verdicts import runs_that_saw, scope_in
 from stateplane_core.events.payloads import TestFailure, TestsRan
 from stateplane_core.state.ledger import WorkspaceLedger
-from stateplane_core.state.records import Failure
-from stateplane_core.text import fingerprint
+from stateplane_core.state.records import Failure, TestRun
+from stateplane_core.text import counted, fingerprint
 
 
 def settle_console_run(
@@ -45,14 +46,27 @@ def settle_console_run(
         failed_count=report.totals.failed if report.totals else None,
         finished=run.finished,
         running=None if run.finished else report.running,
+        error=_unnamed_failures(run),
         left_out=_left_out(run),
     )
+
+
+def _unnamed_failures(run: ConsoleRun) -> str | None:
+    """Without this, a red run whose output was cut would leave no trace in the context."""
+    report = run.report
+    if report.names_all_failures or not report.totals or not report.totals.failed:
+        return None
+    failed = counted(report.totals.failed, "failure")
+    return f"it counts {failed}, and its output names {len(report.failures):,}"
 
 
 def _failure(test: str, fault: Fault, known: Failure | None) -> TestFailure:
     # The short summary trims a message to the terminal's width.
     shown = ": ".join(filter(None, fault[:2]))
-    if known and shown.endswith("...") and len(shown) > 10:
+    if known and not any(fault):
+        # A cut-off run shows that it still fails, and not why.
+        fault = Fault(known.error_type, known.message, known.location)
+    elif known and shown.endswith("...") and len(shown) > 10:
         whole = (known.message, f"{known.error_type}: {known.message}")
         if any(
             text.startswith(start)
@@ -87,6 +101,7 @@ class _Proof:
         self._space, self._report, self._project = space, run.report, project
         self._coverage = Coverage(space, run, project, shell_folder)
         self._scope = self._coverage.scope
+        self._asked, self._scope_of = run.scope, cache(scope_in)
         self._left_out = _left_out(run)
         report = run.report
         self._totals = report.totals or Totals()
@@ -99,9 +114,11 @@ class _Proof:
         shown = (*report.passed, *report.skipped, *self._by_file)
         failing = (test for test in report.failures if not _is_holder(test))
         self._entered = {holder for test in (*shown, *failing) for holder in lineage(test)}
-        gave_up = self._scope.stops_at_failure and self._totals.failed
+        gave_up = 0 < self._scope.most_failures <= self._totals.failed
         self._collected_all = bool(report.totals) and report.names_all_failures and not gave_up
-        self._ran_all = bool(report.totals) and not (report.stopped or gave_up)
+        self._ran_all = bool(report.totals) and (
+            report.reached_end or not (report.stopped or gave_up)
+        )
         self._files = set(map(file_of, self._scope.targets or ()))
         self._last_patch = {path: event for event, path in space.patches.items()}
 
@@ -155,7 +172,7 @@ class _Proof:
         letters = self._by_file.get(file_of(test))
         is_clean_file = letters is not None and not count_letters(letters).failed
         return (
-            self._ran_all
+            (self._ran_all or (is_clean_file and file_of(test) in self._report.finished_files))
             and (self._report.names_all_failures or is_clean_file)
             and self._blocked.isdisjoint(lineage(test))
             and name_of(test) not in self._guessed
@@ -192,7 +209,7 @@ class _Proof:
         selected = [
             failure
             for failure in failures
-            if not self._is_narrowed or self._scope.surely_selects(failure.test_id)
+            if not self._is_narrowed or self._is_surely_selected(failure)
         ]
         if counts.skipped and not counts.passed:
             return {f.test_id: "skipped" for f in selected if len(selected) <= counts.skipped}
@@ -206,28 +223,53 @@ class _Proof:
             return {failure.test_id: "gone" for failure in named}
         verdicts = {failure.test_id: "passed" for failure in selected}
         doubtful = [failure for failure in failures if failure.test_id not in verdicts]
+        if len(doubtful) <= counts.skipped:
+            verdicts |= {f.test_id: "skipped" for f in doubtful if self._has_stopped_running(f)}
         return verdicts | dict.fromkeys(self._by_comparison(doubtful), "passed")
 
+    def _is_surely_selected(self, failure: Failure) -> bool:
+        # A test that was asked for by its marker may be one that the configuration deselects.
+        earlier = (self._scope_of(r.command) for r in runs_that_saw(failure, self._coverage.runs))
+        by_marker = any(scope and scope.selects_by_marker for scope in earlier)
+        return not by_marker and self._scope.surely_selects(failure.test_id)
+
+    def _has_stopped_running(self, failure: Failure) -> bool:
+        """The same selection has a failure fewer, and not a pass more."""
+        ours, totals = self._asked, self._totals
+        for run in runs_that_saw(failure, self._coverage.runs)[:1]:
+            theirs = self._scope_of(run.command)
+            is_same = theirs and ours.targets and theirs.targets == ours.targets
+            if (
+                theirs
+                and is_same
+                and (theirs.keyword, theirs.filters) == (ours.keyword, ours.filters)
+            ):
+                return totals.passed == run.passed and totals.failed < (run.failed or 0)
+        return False
+
     def _by_comparison(self, failures: list[Failure]) -> list[str]:
-        """Tests that failed in a run which left out the same tests, and ran no more than this."""
+        """Tests that failed in a run which left out the same tests as this one."""
         if self._report.lists_all_tests or not self._left_out or not self._totals.passed:
             return []
-        ran = self._totals.passed + self._totals.failed
         return [
             failure.test_id
             for failure in failures
             for run in runs_that_saw(failure, self._coverage.runs)
-            if ran >= (run.passed or 0) + (run.failed or 0)
-            and self._left_out_the_same(run.left_out, run.event, file_of(failure.test_id))
+            if self._left_out_the_same(run, file_of(failure.test_id))
         ]
 
-    def _left_out_the_same(self, left_out: tuple[str, ...], event: int, file: str) -> bool:
-        if len(left_out) == len(self._left_out) == 2:
-            return left_out == self._left_out
+    def _left_out_the_same(self, earlier: TestRun, file: str) -> bool:
+        patched = [path for path, at in self._last_patch.items() if at > earlier.event]
+        is_unedited = bool(patched) and not any(
+            f"/{file}".endswith(f"/{path}") or configures_pytest(path) for path in patched
+        )
+        if len(earlier.left_out) == len(self._left_out) == 2:
+            # Each failing subtest counts as a failure, so a fix can make a run look smaller.
+            ran = self._totals.passed + self._totals.failed
+            is_as_large = ran >= (earlier.passed or 0) + (earlier.failed or 0)
+            return earlier.left_out == self._left_out and (is_as_large or is_unedited)
         # Equal counts alone could hide one skip taken off and another put on.
-        patched = [path for path, at in self._last_patch.items() if at > event]
-        is_unedited = not any(f"/{file}".endswith(f"/{path}") for path in patched)
-        return left_out[:1] == self._left_out[:1] and bool(patched) and is_unedited
+        return earlier.left_out[:1] == self._left_out[:1] and is_unedited
 
 
 def _is_holder(test_id: str) -> bool:

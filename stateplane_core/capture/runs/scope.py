@@ -7,8 +7,10 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
 from stateplane_core.capture.runs.ids import file_of, lineage, name_of
-from stateplane_core.capture.shell.options import names, split_options
+from stateplane_core.capture.runs.keywords import surely_matches
+from stateplane_core.capture.shell.options import names, split_options, without_braces
 from stateplane_core.capture.shell.steps import Step
+from stateplane_core.capture.shell.syntax import parse
 
 _PYTEST_VALUED = names(
     """-k -m -p -c -o -W -r -n --tb --maxfail --deselect --ignore --ignore-glob --rootdir --color
@@ -37,7 +39,9 @@ _UNITTEST_VALUED = names(
     """-k -p -s -t --pattern --start-directory --top-level-directory --settings --pythonpath --tag
     --exclude-tag --verbosity --testrunner --start-at --start-after --durations"""
 )
-_UNITTEST_FILTERS = names("-k -p --pattern --tag --exclude-tag --start-at --start-after")
+_UNITTEST_FILTERS = names("--tag --exclude-tag --start-at --start-after")
+_DESELECT = "--deselect="
+_GLOB = re.compile(r"[*?[]")
 _DJANGO_PROGRAMS = names("manage.py django-admin django-admin.py django")
 
 
@@ -53,13 +57,22 @@ class Scope:
     # Other options that deselect tests, such as -m.
     filters: tuple[str, ...] = ()
     is_unpredictable: bool = False
-    stops_at_failure: bool = False
+    # The number of failures at which it gives up, or 0.
+    most_failures: int = 0
     runs_nothing: bool = False
     runs_doctests: bool = False
     # The folder from which unittest names modules.
     base: str = "."
     # Whether folders are searched even if they are not packages.
     enters_any_folder: bool = True
+    # The files that unittest looks for in a folder.
+    pattern: str = "test*.py"
+    # unittest's -k: a test runs if its name has one of these.
+    name_parts: tuple[str, ...] = ()
+
+    @property
+    def selects_by_marker(self) -> bool:
+        return any(not option.startswith(_DESELECT) for option in self.filters)
 
     def respelled(self, spell: Callable[[str], str]) -> "Scope":
         targets = None if self.targets is None else frozenset(map(spell, self.targets))
@@ -67,32 +80,42 @@ class Scope:
 
     def target_of(self, test_id: str) -> str | None:
         """The nearest target that holds this test, unless the test is ignored."""
+        name = name_of(test_id).replace("::", ".")
+        if self.name_parts and not any(part in name for part in self.name_parts[:100]):
+            return None
         for holder in lineage(test_id):
             if holder in (self.targets or ()):
                 return holder
             if any(fnmatchcase(holder, pattern) for pattern in self.ignored[:100]):
                 return None
-        globs = (target for target in self.targets or () if "*" in target and "::" not in target)
+        globs = (each for each in self.targets or () if "::" not in each and _GLOB.search(each))
         file = file_of(test_id)
         matches = (g for g in globs if g.count("/") == file.count("/") and fnmatchcase(file, g))
         return file if any(matches) else None
 
     def surely_selects(self, test_id: str) -> bool:
-        """Whether -k keeps this test, whatever markers it has."""
-        if self.filters or not self.keyword or re.search(r"\bnot\b|[()]", self.keyword):
+        """Whether the options that deselect tests keep this one, whatever markers it has."""
+        if not self.filters and not self.keyword:
+            # Something that we cannot see has deselected tests.
             return False
-        parts = [posixpath.basename(file_of(test_id)), *name_of(test_id).split("::")]
-        keywords = "\n".join(parts).lower()
-        return any(
-            all(word.strip().lower() in keywords for word in choice.split(" and "))
-            for choice in self.keyword.split(" or ")
-        )
+        if len(self.filters) > 100 or self.selects_by_marker:
+            return False
+        if any(_deselects(option, test_id) for option in self.filters):
+            return False
+        return not self.keyword or surely_matches(self.keyword, test_id)
+
+
+def _deselects(option: str, test_id: str) -> bool:
+    # It is the start of an id from pytest's rootdir, which need not be our root.
+    path, separator, name = option.removeprefix(_DESELECT).partition("::")
+    return posixpath.basename(path.rstrip("/")) + separator + name in test_id
 
 
 def scope_of(step: Step) -> Scope | None:
     """None unless the step starts a runner whose command line we know."""
     program, arguments = step.program, step.arguments
     if program in ("pytest", "py.test"):
+        arguments = [*_words(step.pytest_addopts), *arguments]
         scope = pytest_scope(arguments)
     elif program == "unittest":
         scope = _unittest_scope(arguments)
@@ -110,6 +133,10 @@ def scope_of(step: Step) -> Scope | None:
 
 def pytest_scope(arguments: Sequence[str]) -> Scope:
     options, operands = split_options(arguments, _PYTEST_VALUED)
+    overrides = options.get("-o", []) + options.get("--override-ini", [])
+    if added := [text.partition("=")[2] for text in overrides if text.startswith("addopts=")]:
+        arguments = [*_words(added[-1]), *arguments]
+        options, operands = split_options(arguments, _PYTEST_VALUED)
     # After an option that we do not know, a word may be its value and not a target.
     doubtful = {
         word
@@ -117,8 +144,7 @@ def pytest_scope(arguments: Sequence[str]) -> Scope:
         if option in options and option.startswith("--") and not re.search(r"\.py$|::", word)
         if option not in _PYTEST_FLAGS and option not in _PYTEST_VALUED
     }
-    targets = frozenset(operands) - doubtful if operands else frozenset(".")
-    overrides = options.get("-o", []) + options.get("--override-ini", [])
+    targets = frozenset(without_braces(operands)) - doubtful if operands else frozenset(".")
     is_redefined = any(text.startswith(("python_", "testpaths", "norec")) for text in overrides)
     is_unreadable = is_redefined or "--pyargs" in options or any(w[:1] == "@" for w in operands)
     return Scope(
@@ -127,12 +153,26 @@ def pytest_scope(arguments: Sequence[str]) -> Scope:
         is_default=not operands,
         ignored=(*options.get("--ignore", ()), *options.get("--ignore-glob", ())),
         keyword=options.get("-k", [""])[-1],
-        filters=(*options.get("-m", ()), *options.get("--deselect", ())),
+        filters=(
+            *options.get("-m", ()),
+            *(_DESELECT + prefix for prefix in options.get("--deselect", ())),
+        ),
         is_unpredictable=not _UNPREDICTABLE.isdisjoint(options),
-        stops_at_failure=bool(options.keys() & {"-x", "--exitfirst", "--maxfail"}),
+        most_failures=_most_failures(options),
         runs_nothing=not _RUNS_NOTHING.isdisjoint(options),
         runs_doctests=any(option.startswith("--doctest-") for option in options),
     )
+
+
+def _most_failures(options: dict[str, list[str]]) -> int:
+    if options.keys() & {"-x", "--exitfirst"}:
+        return 1
+    limit = options.get("--maxfail", ["0"])[-1]
+    return int(limit) if re.fullmatch("[0-9]{1,9}", limit) else 1
+
+
+def _words(text: str) -> list[str]:
+    return [word for command in parse(text).commands for word in command.words]
 
 
 def _unittest_scope(arguments: list[str]) -> Scope:
@@ -162,7 +202,9 @@ def _labelled(options: dict[str, list[str]], targets: set[str], base: str) -> Sc
         "unittest",
         # unittest does not count the tests that a filter leaves out.
         frozenset(targets) if _UNITTEST_FILTERS.isdisjoint(options) else None,
-        stops_at_failure=bool(options.keys() & {"-f", "--failfast"}),
+        name_parts=tuple(options.get("-k", ())),
+        pattern=(options.get("-p") or options.get("--pattern") or [Scope.pattern])[-1],
+        most_failures=int(bool(options.keys() & {"-f", "--failfast"})),
         runs_nothing=bool(options.keys() & {"-h", "--help"}),
         base=base,
     )

@@ -129,6 +129,8 @@ def _was_refused(edit: Edited, step: Step, role: Role, fates: Fates, at: int) ->
 
 
 def _is_one_file(claim: FileChanged) -> bool:
+    if claim.change == "renamed" and "." not in claim.path.rpartition("/")[2]:
+        return False
     return claim.change != "deleted" and claim.path != "." and "*" not in claim.path
 
 

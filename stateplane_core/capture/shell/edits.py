@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from stateplane_core.capture.effects import Edited
-from stateplane_core.capture.shell.options import names, split_options
+from stateplane_core.capture.shell.options import names, split_options, without_braces
 from stateplane_core.capture.shell.roles import edits_in_place, git_command, output_files
 from stateplane_core.capture.shell.steps import Step
 from stateplane_core.capture.tools.patches import edits_in_patch
@@ -15,7 +15,7 @@ from stateplane_core.capture.tools.patches import edits_in_patch
 STASHED = "git stash"
 UNSTASHED = "git stash pop"
 
-_BRACES = re.compile(r"([^{}]*+)\{([^{}]*+)\}([^{}]*+)")
+_DRAFT = re.compile(r"^/tmp/|(?:^|[/._])(?:tmp|temp|new)$|(?:^|/)te?mp\.\w++$")
 _WRITTEN_BY_PYTHON = re.compile(
     r"""\bopen\(\s*+(["'][^"'\n]{1,300}["']|\w{1,60}),\s*+(?:mode=)?["'][wa]"""
     r"""|\bPath\((["'][^"'\n]{1,300}["']|\w{1,60})\)\.write_text|\b(\w{1,60})\.write_text\("""
@@ -58,12 +58,7 @@ def _put(path: str, text: str | None, appends: bool) -> Edited:
 
 
 def _operands(arguments: list[str], valued: str = "") -> list[str]:
-    operands: list[str] = []
-    for word in split_options(arguments, names(valued))[1]:
-        braces = _BRACES.fullmatch(word) if "," in word and len(word) < 1000 else None
-        parts = braces[2].split(",") if braces else ()
-        operands += [braces[1] + part + braces[3] for part in parts] if braces else [word]
-    return operands
+    return without_braces(split_options(arguments, names(valued))[1])
 
 
 def _in_place(step: Step) -> list[Edited]:
@@ -94,7 +89,14 @@ def _destinations(arguments: list[str]) -> list[tuple[str, str]]:
 
 
 def _moved(step: Step, text: str | None) -> list[Edited]:
-    return [Edited(new, "renamed", old) for old, new in _destinations(step.arguments)]
+    edits = []
+    for old, new in _destinations(step.arguments):
+        # `sed … a.py > a.tmp && mv a.tmp a.py` is an edit of a.py.
+        is_draft = _DRAFT.search(old) and not _DRAFT.search(new)
+        edits += (
+            [Edited(old, "deleted"), Edited(new)] if is_draft else [Edited(new, "renamed", old)]
+        )
+    return edits
 
 
 def _copied(step: Step, text: str | None) -> list[Edited]:

@@ -1,6 +1,9 @@
 """Telling a program's options from its operands."""
 
-from collections.abc import Container, Sequence
+import re
+from collections.abc import Container, Iterable, Sequence
+
+_BRACES = re.compile(r"([^{}]*+)\{([^{}]*+)\}([^{}]*+)")
 
 
 def split_options(
@@ -26,6 +29,16 @@ def split_options(
         else:
             operands.append(word)
     return options, operands
+
+
+def without_braces(words: Iterable[str]) -> list[str]:
+    """`a{b,c}` is `ab` and `ac`."""
+    expanded: list[str] = []
+    for word in words:
+        braces = _BRACES.fullmatch(word) if "," in word and len(word) < 1000 else None
+        parts = braces[2].split(",") if braces and "::" not in word else ()
+        expanded += [braces[1] + part + braces[3] for part in parts] if braces and parts else [word]
+    return expanded
 
 
 def names(text: str) -> frozenset[str]:

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 
-from stateplane_core.capture.console.errors import find_error
+from stateplane_core.capture.console.errors import find_error, frame_files, traceback_in
 from stateplane_core.capture.console.report import Fault, Report
 from stateplane_core.capture.paths import Paths
 from stateplane_core.capture.reading import CommandResult, ConsoleRun
@@ -16,7 +16,7 @@ from stateplane_core.capture.shell.outcomes import (
     outcomes_of,
 )
 from stateplane_core.capture.shell.roles import Role
-from stateplane_core.capture.shell.runs import filters_of, runs_in
+from stateplane_core.capture.shell.runs import filters_of, logs_shown, runs_in
 from stateplane_core.capture.shell.steps import Step
 from stateplane_core.capture.wrappers import CUT, Unwrapped
 from stateplane_core.text import one_line
@@ -59,6 +59,8 @@ def fates_of(steps: list[Step], roles: list[Role], result: Unwrapped, paths: Pat
     )
     is_mixed = is_mixed and not any(filters_of(steps[at], steps) for at in suspects)
     fault = find_error(output) if suspects and not (is_mixed or is_explained) else None
+    if suspects and is_mixed and not is_explained and not logs_shown(steps, roles):
+        fault = _own_traceback(output, [steps[at] for at in suspects])
     fault = next(filter(None, (runs[at][-1].report.crash for at in never_started)), fault)
     if fault and fault.message.startswith(tuple(f"{steps[at].program}: " for at in failed)):
         fault = None
@@ -93,6 +95,12 @@ def fates_of(steps: list[Step], roles: list[Role], result: Unwrapped, paths: Pat
         ):
             fates.results[at] = [CommandResult(step.command)]
     return fates
+
+
+def _own_traceback(output: str, suspects: list[Step]) -> Fault | None:
+    """Beside a viewed file, a traceback counts only if it passes through the script that ran."""
+    files = {file.rpartition("/")[2] for file in frame_files(output)}
+    return traceback_in(output) if any(step.program in files for step in suspects) else None
 
 
 def _has_failures(report: Report) -> bool:

@@ -28,7 +28,7 @@ _READS_A_FILE = re.compile(r"\bopen\(|read_text\(")
 # Cheap to look for, and in every output that a parser could read.
 _SIGNS = {
     "pytest": (" in ", "====", "FAILED", "ERROR", "PASSED", "%]", "conftest", "stateplane: "),
-    "unittest": ("\nRan ", "FAIL: ", "ERROR: "),
+    "unittest": ("\nRan ", "FAIL: ", "ERROR: ", " ... FAIL", " ... ERROR"),
     "sympy": ("tests finished:", "test process starts"),
 }
 
@@ -58,7 +58,7 @@ def runs_in(
         known = [at for at, scope in scopes.items() if scope and scope.framework == framework]
         unknown = [at for at in programs if not scopes[at] and _may_run_tests(steps[at])]
         makers = [at for at in known or unknown if _is_heard(steps[at], steps, framework)]
-        logs = _logs_shown(steps, roles)
+        logs = logs_shown(steps, roles)
         if not makers or (logs and not known):
             continue
         only_one = len(makers) == 1 and bool(known) and not (logs or steps[makers[0]].repeats)
@@ -91,7 +91,7 @@ def _is_heard(step: Step, steps: list[Step], framework: str) -> bool:
     return framework == "unittest" or filters_of(step, steps) is not None
 
 
-def _logs_shown(steps: list[Step], roles: list[Role]) -> list[int]:
+def logs_shown(steps: list[Step], roles: list[Role]) -> list[int]:
     """Steps that print a file which may hold some other run's output."""
     made = {path for step in steps for path, _ in output_files(step)}
     return [
@@ -133,13 +133,20 @@ def _guessed_scope(step: Step, framework: str) -> Scope | None:
         scope = pytest_scope(step.arguments)
         is_filtered = any(word.startswith("--only-") for word in step.arguments)
         return None if is_filtered or (scope.is_default and step.arguments) else scope
-    if framework == "unittest" and step.script and step.script.endswith(".py"):
+    if framework == "unittest" and (main := _main_file(step)):
         # A module that ends with `unittest.main()`.
         labels = [word.replace(".", "::") for word in step.arguments if word not in ("-v", "-q")]
         if not any(label.startswith("-") for label in labels):
-            targets = [f"{step.script}::{label}" for label in labels] or [step.script]
+            targets = [f"{main}::{label}" for label in labels] or [main]
             return Scope(framework, frozenset(targets))
     return None
+
+
+def _main_file(step: Step) -> str | None:
+    if step.script:
+        return step.script if step.script.endswith(".py") else None
+    is_module = re.fullmatch(r"(?:\w++\.)*+test_\w++", step.program)
+    return step.program.replace(".", "/") + ".py" if is_module else None
 
 
 def _read(
@@ -155,13 +162,13 @@ def _read(
         only_file = files.pop() if len(files) == 1 else ""
         report = read_pytest(
             text,
-            only_file=only_file if only_file.endswith(".py") and "*" not in only_file else None,
+            only_file=only_file if re.fullmatch(r"[^*?[]++(?<=\.py)", only_file) else None,
             is_whole=is_whole and not result.unfinished,
             is_filtered=not filters <= _KEEP_A_STRETCH,
         )
     elif scope.framework == "unittest":
         modules = Modules(
-            scope.base, step.script, lambda f: not is_absolute(paths.spell_test_file(f))
+            scope.base, _main_file(step), lambda f: not is_absolute(paths.spell_test_file(f))
         )
         report = read_unittest(text, modules)
     else:

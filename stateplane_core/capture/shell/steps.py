@@ -9,6 +9,7 @@ from stateplane_core.capture.shell.syntax import MOST_COMMANDS, Command, parse
 
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*+=")
 _VARIABLE = re.compile(r"\$(?:(\w++)|\{(\w++)\})")
+_HERE = re.compile(r"(?:\$\(pwd\)|`pwd`|\$PWD|\$\{PWD\})(?=/|$)")
 _PYTHON = re.compile(r"(?:python|pypy)[\d.]*(?:\.exe)?|py")
 _SHELLS = frozenset({"bash", "sh", "zsh", "dash"})
 _OPENERS = frozenset({"(", "{", "if", "for", "while", "until"})
@@ -55,6 +56,8 @@ class Step:
     repeats: bool = False
     # The script's exit code says nothing about it.
     detached: bool = False
+    # The value that the script gave to PYTEST_ADDOPTS.
+    pytest_addopts: str = ""
 
 
 @dataclass
@@ -118,6 +121,7 @@ def _run(shell: _Shell, command: Command, depth: int) -> None:
         command.stdin,
         repeats=bool(keywords & {"for", "while", "until"}),
         detached=command.in_background or bool(keywords - {"(", "{"}),
+        pytest_addopts=_value_for(shell, words, "PYTEST_ADDOPTS"),
     )
     if after == "|":
         for earlier in shell.pipeline:
@@ -148,13 +152,20 @@ def _assign(shell: _Shell, words: list[str]) -> None:
             shell.variables[name] = [value]
 
 
+def _value_for(shell: _Shell, words: list[str], name: str) -> str:
+    own = [word.partition("=")[2] for word in words[:_MOST_VALUES] if word.startswith(f"{name}=")]
+    return (own or shell.variables.get(name) or [""])[-1]
+
+
 def _expanded(shell: _Shell, words: list[str]) -> list[str]:
     """Fill in the variables that the script itself set. A loop's variable gives each value."""
-    if not shell.variables:
-        return words
     expanded = []
     for word in words:
-        variable = _VARIABLE.search(word) if len(word) < _LONGEST_VALUE else None
+        if "pwd" in word[:8].lower() and (here := _HERE.match(word)):
+            word = "." + word[here.end() :]
+        variable = (
+            _VARIABLE.search(word) if shell.variables and len(word) < _LONGEST_VALUE else None
+        )
         values = shell.variables.get(variable[1] or variable[2]) if variable else None
         if variable and values and len(values) <= _MOST_VALUES and len(words) < 100:
             before, after = word[: variable.start()], word[variable.end() :]
@@ -200,12 +211,14 @@ def _launched(words: list[str]) -> tuple[str, list[str], str | None]:
         if _ASSIGNMENT.match(word):
             at += 1
         elif _PYTHON.fullmatch(name):
+            if joined := re.fullmatch(r"-m([\w.]+)", "".join(words[at + 1 : at + 2])):
+                words = [*words[: at + 1], "-m", joined[1], *words[at + 2 :]]
             start = _first_operand(words, at + 1, ["-W", "-X"], ["-c", "-"])
             if start == len(words) or words[start] in ("-c", "-"):
                 return "python", words[start:], None
             at = start
             if not words[at].endswith(".py") and words[at].rpartition("/")[2] not in _LAUNCHERS:
-                is_module = words[at - 1] == "-m"
+                is_module = re.fullmatch("-[A-Za-z]{0,4}m", words[at - 1]) is not None
                 return posixpath.basename(words[at]), words[at + 1 :], _unless(is_module, words[at])
         elif name in _SHELLS and words[at + 1 : at + 2] and not words[at + 1].startswith("-"):
             at += 1

@@ -81,7 +81,7 @@ def test_every_style_gives_the_same_failures(sandbox, options):
         ("pytest -q -k 'not other'", [A, B]),
         ("pytest -q tests/test_a.py::test_other", [A, B]),
         ("pytest -q --ignore tests/test_b.py", [B]),
-        ("pytest -q --deselect tests/test_b.py::test_b", [A, B]),
+        ("pytest -q --deselect tests/test_b.py::test_b", [B]),
         ("pytest --collect-only", [A, B]),
         ("pytest --setup-only", [A, B]),
         ("pytest tests/test_a.py tests/missing.py", [A, B]),
@@ -111,12 +111,11 @@ def test_a_failure_that_is_counted_but_not_named_closes_nothing(fixed):
     assert fixed.state.test_runs[-1].failed == 1
 
 
-def test_skipping_is_not_fixing(fixed):
+@pytest.mark.parametrize("command", ["pytest", "pytest -q", "pytest -v"])
+def test_skipping_is_not_fixing(fixed, command):
     write(fixed, "pytest.skip()", "pytest.xfail()")
-    fixed.sh("pytest")
-    assert [(f.test_id, f.skipped) for f in fixed.state.open_failures] == [(A, False), (B, True)]
-    fixed.sh("pytest -v")
-    assert all(failure.skipped for failure in fixed.state.open_failures)
+    fixed.sh(command)
+    assert [(f.test_id, f.skipped) for f in fixed.state.open_failures] == [(A, True), (B, True)]
 
 
 def test_a_test_that_is_always_skipped_does_not_hide_a_fix(sandbox):
