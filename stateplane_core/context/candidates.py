@@ -1,5 +1,6 @@
 """Every line that a context could hold, with the section that it belongs in."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -20,10 +21,10 @@ class Section(NamedTuple):
     weight: float
 
 
-GOALS = Section("Active goals", "active_goals", 9)
+GOALS = Section("Active goals", "active_goals", 13)
 HARD_RULES = Section("Hard constraints", "constraints", 20)
-SOFT_RULES = Section("Soft constraints", "constraints", 6)
-VIOLATIONS = Section("Broken rules", "constraints", 10)
+SOFT_RULES = Section("Soft constraints", "constraints", 12)
+VIOLATIONS = Section("Broken rules", "constraints", 14)
 FAILURES = Section("Open failures", "open_failures", 8)
 ERRORS = Section("Current error", "open_failures", 7.5)
 RUNS = Section("Test runs", "open_failures", 6)
@@ -48,9 +49,12 @@ SECTIONS = (
     *(DECISIONS, COMMANDS, CURRENT_FILE, FILES, READ_FILES, RESOLVED, REPEATS, ACTIONS, EVIDENCE),
     *(RISKS, FACTS, SAFETY),
 )
+# Lists of what is past. Their lines give way to the whole form of a shortened line.
+BACKGROUND = (READ_FILES, RESOLVED, ACTIONS, EVIDENCE)
 
 REPEATED_FROM = 2
-_NEWEST_ACTIONS = 10
+_NEWEST_ACTIONS = 5
+_SEVERAL_COMMANDS = re.compile(r"&&|\|\||;")
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -165,12 +169,13 @@ def _files(state: State, words: Wording) -> Iterator[Candidate]:
 def _from_tools(state: State, words: Wording) -> Iterator[Candidate]:
     for action in repeated(state.actions[-3:]):
         yield Candidate(f"repeat:{action.signature}", REPEATS, words.repeat(action), action.event)
-    newest = state.actions[-_NEWEST_ACTIONS:]
-    for action in newest:
+    actions = _telling_actions(state)
+    for action in actions[-_NEWEST_ACTIONS:]:
         yield Candidate(f"action:{action.event}", ACTIONS, words.action(action), action.event)
+    # An old error is either among the open failures or over.
+    older = {action.event for action in actions[:-_NEWEST_ACTIONS] if not action.failed}
     for evidence in state.evidence:
-        # A recent output is on its action's line already.
-        if evidence.excerpt and (not newest or evidence.event < newest[0].event):
+        if evidence.excerpt and evidence.event in older:
             text = (
                 f"[{evidence.id}] {one_line(evidence.source)} -> {words.quoted(evidence.excerpt)}"
             )
@@ -191,6 +196,18 @@ def _from_tools(state: State, words: Wording) -> Iterator[Candidate]:
     gaps = [f"Not everything was recorded: {one_line(gap)}" for gap in state.gaps[-1:]]
     for place, line in enumerate([*words.safety(state.risks), *gaps], 1):
         yield Candidate(f"safety:{place}", SAFETY, line, state.event)
+
+
+def _telling_actions(state: State) -> list[Action]:
+    """Without those that were done again since, and reads, which "Files read" lists."""
+    reads = {viewed.event for viewed in state.viewed_files}
+    newest = {action.summary: action for action in state.actions}
+    return [
+        action
+        for action in state.actions
+        if newest[action.summary] is action
+        and (action.event not in reads or action.failed or _SEVERAL_COMMANDS.search(action.summary))
+    ]
 
 
 def repeated(actions: list[Action]) -> list[Action]:

@@ -81,4 +81,5 @@ def _score(candidate: Candidate, features: Features, selector: Selector | None) 
 def _words(text: str) -> frozenset[str]:
     """Lower-case parts of words, so that `ParserError` matches `parser/errors.py`."""
     parts = (word.lower().removesuffix("s") for word in _WORD.findall(text[:_MOST_CHARS]))
-    return frozenset(part for part in parts if len(part) > 2 or part.isdigit()) - _FILLER
+    # Short numbers, like the 1 in `assert 1 == 2`, match by chance.
+    return frozenset(part for part in parts if len(part) > 2) - _FILLER

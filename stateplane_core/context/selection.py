@@ -3,7 +3,14 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from stateplane_core.context.candidates import FAILURES, HARD_RULES, SECTIONS, Candidate, Section
+from stateplane_core.context.candidates import (
+    BACKGROUND,
+    FAILURES,
+    HARD_RULES,
+    SECTIONS,
+    Candidate,
+    Section,
+)
 from stateplane_core.context.ranking import Ranked
 from stateplane_core.context.wording import CONTEXT_HEADER, NOT_A_REQUEST
 from stateplane_core.text import counted
@@ -26,16 +33,23 @@ def select(
     # Rendered with no failure chosen, this also sets aside room to say how many are left out.
     left = budget - count(_render(lines, offered, framed=True))
     opened.add(FAILURES)
-    for candidate, _, _ in ranked:
+    for candidate, features, _ in ranked:
         if candidate in lines or left <= 0:
             continue
         heading = 0 if candidate.section in opened else count(f"{candidate.section.heading}:") + 1
-        for line in filter(None, (candidate.text, candidate.brief)):
-            if (cost := heading + count(f"- {line}") + 1) <= left:
+        # The best of a section goes in whole. The others' details wait until all have had a turn.
+        forms = (
+            (candidate.brief, candidate.text)
+            if features.place
+            else (candidate.text, candidate.brief)
+        )
+        for line in filter(None, forms):
+            if (cost := heading + _cost(line, count)) <= left:
                 lines[candidate] = line
                 opened.add(candidate.section)
                 left -= cost
                 break
+    _lengthen(lines, left, count)
     # A tokenizer may count the whole differently from its parts.
     while (tokens := count(text := _render(lines, offered, framed=True))) > budget:
         if len(lines) == required:
@@ -43,6 +57,26 @@ def select(
             return Selection(text, count(text), lines)
         lines.popitem()
     return Selection(text, tokens, lines)
+
+
+def _cost(line: str, count: Callable[[str], int]) -> int:
+    return count(f"- {line}") + 1
+
+
+def _lengthen(lines: dict[Candidate, str], left: int, count: Callable[[str], int]) -> None:
+    """Give short lines their whole form, out of what is left and then out of the background."""
+    background = [(c, _cost(line, count)) for c, line in lines.items() if c.section in BACKGROUND]
+    spare = sum(cost for _, cost in background)
+    for candidate, line in list(lines.items()):
+        extra = 0 if line == candidate.text else _cost(candidate.text, count) - _cost(line, count)
+        if line == candidate.text or extra > left + spare:
+            continue
+        lines[candidate] = candidate.text
+        left -= extra
+        while left < 0 and background:
+            dropped, cost = background.pop()
+            del lines[dropped]
+            left, spare = left + cost, spare - cost
 
 
 def _render(lines: dict[Candidate, str], offered: Sequence[Candidate], *, framed: bool) -> str:

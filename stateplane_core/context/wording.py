@@ -84,7 +84,7 @@ class Wording:
         first = group[0]
         message = self.quoted(first.message, BRIEF_CHARS if brief else MESSAGE_CHARS)
         notes = self._where(first.error_type, first.location, message)
-        notes += self._history(first)[: 1 if brief else None]
+        notes += self._history(first, brief=brief)
         tail = f"{message or 'no message'}{_bracketed(notes)}"
         if len(group) == 1:
             return f"{self.quoted(first.test_id, 500)} failed: {tail}"
@@ -166,19 +166,19 @@ class Wording:
         where = self.quoted(" ".join(parts))
         return [where] if where else []
 
-    def _history(self, failure: Failure) -> list[str]:
+    def _history(self, failure: Failure, *, brief: bool) -> list[str]:
         notes = []
         if failure.skipped:
             notes.append("now skipped, not fixed")
         if failure.regressed:
             between = listed(failure.patched_since_pass, 5)
-            after = f" after changes to {between}" if between else ""
+            after = f" after changes to {between}" if between and not brief else ""
             notes.append(f"regression: it was fixed and came back{after}")
-        if changed := self._changed_since(failure.event):
+        if not brief and (changed := self._changed_since(failure.event)):
             notes.append(f"changed since it last ran: {listed(changed)}")
         if failure.flaky:
             notes.append("flaky")
-        if failure.tried:
+        if failure.tried and not brief:
             edits = [f"{counted(edits.count, 'edit')} to {edits.path}" for edits in failure.tried]
             notes.append(f"tried {listed(edits)}, same error")
         return [self.quoted(note, 500) for note in notes]

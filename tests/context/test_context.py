@@ -157,3 +157,42 @@ def test_a_regression_names_the_patches_since_the_pass(open_session):
     session.record_test_run("pytest", 1, failures=[failure(TEST)])
     assert line_of(session).endswith("it was fixed and came back after changes to refactor.py]")
     assert session.state().resolved_failures == []
+
+
+def test_every_failure_is_named_before_the_others_get_their_details(open_session):
+    session = open_session()
+    failing = [failure(f"t.py::test_{name}", f"no {name}") for name in ("one", "two", "three")]
+    session.record_test_run("pytest", 1, failures=failing)
+    for path in ("src/accounts/ledger.py", "src/accounts/totals.py"):
+        session.record_file_patch(path)
+    session.record_test_run("pytest", 1, failures=failing)
+
+    def shown(budget):
+        policy = StatePlaneContextPolicy(include_groups=["open_failures"], token_budget=budget)
+        text = session.context(policy=policy).text
+        return text.count(" failed: "), text.count("same error")
+
+    assert shown(120) == (3, 1)
+    assert shown(2000) == (3, 3)
+
+
+def test_the_users_words_outrank_failures_in_a_tight_budget(open_session):
+    session = open_session(token_budget=80)
+    session.record_goal("Ship it")
+    session.record_user_constraint("style", None, "Prefer small diffs.", strength="soft")
+    failing = [failure(f"t.py::test_{name}", f"no {name}") for name in ("cart", "tax", "fee")]
+    session.record_test_run("pytest", 1, failures=failing)
+    text = session.context("Look at the cart, the tax and the fee.").text
+    assert "not listed here" in text
+    assert "- Ship it\n" in text
+    assert "- Prefer small diffs.\n" in text
+
+
+def test_actions_leave_out_plain_reads_and_what_was_done_again(open_session):
+    session = open_session()
+    for command, output in (("date", "Monday"), ("cat a.py", "x = 1"), ("date", "Tuesday")):
+        session.record_tool_call("bash", {"command": command}, output)
+    included = session.context().receipt.included
+    [action] = [item.text for item in included if item.id.startswith("action:")]
+    assert action.endswith("date -> Tuesday")
+    assert "read:a.py" in [item.id for item in included]
