@@ -78,9 +78,15 @@ def _compare(measured: Sequence[Measured], condition: str, budget: int, seed: in
         for name, family in by_family(measured).items()
     }
     return Comparison(
-        *(condition, budget, mean_of(measured, ours, fidelity)),
-        *(best_by(fidelity), mean_of(measured, best, fidelity)),
-        *(lead_in(fidelity), lead_in(recall), _notable(needs), _notable(families)),
+        ours=condition,
+        budget=budget,
+        fidelity=mean_of(measured, ours, fidelity),
+        best_baseline=best_by(fidelity),
+        baseline_fidelity=mean_of(measured, best, fidelity),
+        lead=lead_in(fidelity),
+        recall_lead=lead_in(recall),
+        needs_behind=_notable(needs),
+        families_behind=_notable(families),
     )
 
 

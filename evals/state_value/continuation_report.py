@@ -43,7 +43,8 @@ def report(
         f"{len(measured)} generated episodes in {len(by_family(measured))} families. Fidelity is "
         "the share of what the next step needs that the prompt shows, less penalties for stale and "
         "injected text. It measures what a model could see: no model ran, and no solve rate was "
-        "measured. Brackets hold 95% bootstrap intervals by family. The method is in docs/evals.md.",
+        "measured. Brackets hold 95% bootstrap intervals by family. "
+        "The method is in docs/evals.md.",
         "## Findings",
         bullets([*map(_finding, compared), labels_line(groups), *_checks(measured, rows)]),
         f"![Fidelity against tokens]({CHART})",
