@@ -69,10 +69,13 @@ def excerpt_lines(offers: Sequence[Offer], chosen: Mapping[Source, list[Passage]
 
 def _quoted(parts: list[Passage], source: Source) -> Iterator[str]:
     end = 0
+    starts = {part.start for part in parts}
     for part in parts:
         if part.start > end or (not end and (part.number or 1) > 1):
             yield f"… line {part.number}" if part.number else "…"
-        yield from (f"|{line}" for line in part.lines)
         end = part.start + len(part.lines)
+        # Blank lines matter only between two that are shown.
+        lines = part.lines if end in starts else "\n".join(part.lines).rstrip().split("\n")
+        yield from (f"|{line}" for line in lines)
     if end <= source.passages[-1].start:
         yield "…"

@@ -12,17 +12,17 @@ from stateplane_core.window.passages import Passage, names_in
 from stateplane_core.window.past_calls import PastCall, Source
 
 # The logarithm of how much likelier each sign makes it that an agent repeats a name or a line
-# within its next steps. `python -m benchmarks.digest` fits them, and checks them on unseen agents.
+# within its next steps. Adjusted from the fit of `python -m benchmarks.digest`; see docs/prompt.md.
 WEIGHTS = {
     "read": -0.3,
     "wrote": 0.0,
     "found": -0.8,
     "ran": 1.0,
     "output": -0.9,
-    "said": -1.0,
+    "said": -1.5,
     "age": -0.4,
     "idle": -0.2,
-    "edited": 0.3,
+    "edited": 0.8,
     "length": -0.5,
     "line": -0.4,
     "line_of_output": -0.8,
