@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from evals.command import EvalError
+from evals.errors import EvalError
 
 Row = Mapping[str, Any]
 

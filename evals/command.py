@@ -5,11 +5,8 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import NoReturn
 
+from evals.errors import EvalError
 from stateplane import StatePlaneError
-
-
-class EvalError(StatePlaneError):
-    """An eval was given something that it cannot use."""
 
 
 class Parser(argparse.ArgumentParser):
@@ -22,7 +19,7 @@ def exit_code(
 ) -> int:
     try:
         act(parser.parse_args(argv))
-    except StatePlaneError as error:
+    except (EvalError, StatePlaneError) as error:
         print(f"evals: {error}", file=sys.stderr)
         return 2
     return 0

@@ -5,7 +5,8 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from evals.command import EvalError, Parser, exit_code
+from evals.command import Parser, exit_code
+from evals.errors import EvalError
 from evals.real_traces.traces import traces_in
 
 EVALS = Path(__file__).parent

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
-from evals.command import EvalError
+from evals.errors import EvalError
 from evals.messages import Message
 
 

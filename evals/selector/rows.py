@@ -6,7 +6,7 @@ from typing import Annotated, NamedTuple, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
-from evals.command import EvalError
+from evals.errors import EvalError
 from evals.state_value.exports import TARGETS, TELEMETRY, TRAINING_ROWS
 from evals.state_value.interventions import GROUPS
 from evals.state_value.labels import Label

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from evals import artifacts
 from evals.coding_continuation.suites import SUITES, episodes_of
-from evals.command import EvalError, Parser, exit_code
+from evals.command import Parser, exit_code
+from evals.errors import EvalError
 from evals.real_traces.traces import traces_in
 from evals.selector import offline, trials
 from evals.selector.report import report, verdict

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression, Ridge
 
-from evals.command import EvalError
+from evals.errors import EvalError
 from evals.selector.rows import Candidate, Exported
 from evals.state_value.exports import ADDED_IN_V2, FEATURES_V1
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from evals.command import EvalError
+from evals.errors import EvalError
 
 # Arguments of StatePlaneContextPolicy.
 Options = Mapping[str, Any]

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from evals import artifacts
 from evals.coding_continuation.suites import SUITES
-from evals.command import EvalError, Parser, exit_code
+from evals.command import Parser, exit_code
+from evals.errors import EvalError
 from evals.real_traces.measures import Prices
 from evals.state_value import continuation, interventions, real_runs
 from evals.state_value.results import FORMATS, Results

@@ -1,0 +1,117 @@
+import json
+import runpy
+import sys
+
+import pytest
+
+from evals.real_traces.measures import Prices, Run
+from evals.real_traces.peers import PEERS
+from evals.real_traces.traces import traces_in
+from evals.state_value.run import main
+from tests.chat import assistant, tool
+from tests.evals.commands import bytes_in, json_in, refusal, run, scores_in
+from tests.shared_data import SHARED, TRAJECTORIES, messages_in, needs_shared_data
+
+TASK = {"role": "user", "content": "Tidy the marmalade shelf."}
+
+
+def long_run(steps):
+    """Each output takes 1,500 tokens. The last step reuses a name from the first."""
+    messages = [{"role": "system", "content": "You are a coding agent."}, TASK]
+    for step in range(steps):
+        output = "\n".join(f"marmalade_{step}_{line:03}.txt" for line in range(280))
+        messages += [assistant((f"c{step}", "bash", {"command": f"ls {step}"}))]
+        messages += [tool(f"c{step}", output)]
+        if step % 10 == 9:
+            messages.append({"role": "user", "content": "Go on."})
+    return [*messages, assistant(("last", "bash", {"command": "wc marmalade_0_140.txt"}))]
+
+
+def test_the_backend_scores_a_users_own_folder_and_writes_none_of_its_text(tmp_path):
+    runs = tmp_path / "runs"
+    runs.mkdir()
+    (runs / "long.json").write_text(json.dumps({"source": "Our team", "messages": long_run(32)}))
+    (runs / "short.jsonl").write_text("\n".join(map(json.dumps, long_run(2))))
+    flags = ("--backend=real_traces", "--traces", runs, "--interventions=no_episodes,no_risks")
+    for hash_seed in (1, 2):
+        out = tmp_path / str(hash_seed)
+        run(
+            "evals.state_value.run",
+            *flags,
+            "--cache-read-price=0.5",
+            "--out",
+            out,
+            hash_seed=hash_seed,
+        )
+    assert bytes_in(tmp_path / "1") == bytes_in(out)
+    assert not any(b"marmalade" in data for data in bytes_in(out).values())
+    scores = scores_in(out)
+    full = scores["full transcript"]
+    assert (full["sent"], full["billed"], full["blind"]) == (1, 1, 0)
+    assert scores["compact"]["peak"] < full["peak"] / 2
+    # At its defaults this middleware waits for 100,000 tokens.
+    idle = {name for name in PEERS if scores[name]["peak"] == full["peak"]}
+    assert idle == {"ContextEditingMiddleware, defaults"}
+    assert scores["trim_messages, 16k"]["blind"] == 0.5
+    assert json_in(out / "metadata.json")["prices"] == {"read": 0.5, "write": 1.25}
+    labels = json_in(out / "state_value_summary.json")["labels"]
+    assert labels["risks"] == "unknown" != labels["episodes"]
+    assert "Our team" in (out / "report.md").read_text()
+
+
+def test_the_two_caches_differ_when_a_prompt_changes_in_the_middle():
+    # With its overhead, each message takes 10 tokens.
+    user, answer = ({"role": role, "content": "x" * 23} for role in ("user", "assistant"))
+    messages = [user, answer, user, answer, user, answer]
+
+    def edit(prompt):
+        return [*prompt[:2], {**user, "content": "y" * 23}] if len(prompt) == 5 else prompt
+
+    usage = Run(messages).replay(edit)
+    assert (usage.sent, usage.peak, usage.at_breakpoint, usage.in_prefix) == (70, 30, 20, 30)
+    assert usage.billed(Prices(read=0.5, write=2)) == 110
+    assert usage.billed(Prices(read=0.5, write=2), longest_prefix=True) == 95
+
+
+@needs_shared_data
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        ("masked outputs, 20 at a time", "mask, 20 at a time"),
+        ("batched tail, 16k", "batched tail 16k"),
+    ],
+)
+def test_the_measures_agree_with_the_reference_script(monkeypatch, ours, theirs):
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    reference = runpy.run_path(str(SHARED / "yardstick.py"))
+    for path in sorted(TRAJECTORIES.glob("c*.json")):
+        messages, expected = messages_in(path), reference["Score"]()
+        reference["replay"](messages, reference["PEERS"][theirs](), expected)
+        usage = Run(messages).replay(PEERS[ours]())
+        assert (usage.sent, usage.peak) == (expected.sent, expected.peak)
+        assert (usage.steps_that_reuse, len(usage.blind_steps)) == (expected.steps, expected.blind)
+        assert usage.billed(Prices()) == pytest.approx(expected.billed)
+
+
+def test_a_transcript_may_be_a_list_with_a_byte_order_mark(tmp_path):
+    (tmp_path / "run.JSON").write_text(json.dumps(long_run(1)), encoding="utf-8-sig")
+    [trace] = traces_in(tmp_path)
+    assert (trace.name, trace.messages) == ("run", long_run(1))
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (None, "holds no .json or .jsonl file"),
+        ("", "run.json is not a chat transcript: Expecting value"),
+        ('{"turns": []}', "it holds no list of messages"),
+        ('[{"role": "robot"}]', "message 1, role"),
+        ('[{"role": "assistant", "tool_calls": [{"id": "a"}]}]', "tool_calls.0.function"),
+        (json.dumps([TASK]), "no assistant message follows"),
+    ],
+)
+def test_a_bad_transcript_is_named_with_its_fault(capsys, tmp_path, text, cause):
+    if text is not None:
+        (tmp_path / "run.json").write_text(text)
+    flags = ("--backend=real_traces", "--traces", tmp_path, "--out", tmp_path / "out")
+    assert cause in refusal(main, capsys, *flags)
