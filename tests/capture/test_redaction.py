@@ -49,6 +49,7 @@ PLACED = [
     ("İstanbul 日本 \ud800 password={}", "hunter2"),
 ]
 ORDINARY = [
+    "http://user:pass@localhost:8080",
     'password = request.POST["password"]',
     "token = lexer.next()",
     "self.password = password",

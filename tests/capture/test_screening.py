@@ -116,3 +116,11 @@ def test_ordinary_advice_and_code_pass_untouched():
 def test_real_runs_raise_no_alarm():
     messages = [message for path in trajectory_paths() for message in messages_in(path)]
     assert risks_in(m["content"] for m in messages if m["role"] == "tool") == []
+
+
+def test_the_example_in_the_docs_releases_a_line(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    page = (REPOSITORY / "docs/trust.md").read_text()
+    exec(re.search(r"```python\n(.*?)```", page, re.S)[1], names := {})
+    with names["session"] as session, names["unscreened"]:
+        assert [risk.status for risk in session.state().risks] == ["released"]

@@ -64,7 +64,9 @@ def read_progress(text: str) -> Progress:
                 continue
             test_id, word = verdict["id"].rstrip(), verdict["word"]
             progress.verdicts.append((test_id, word))
-            progress.running = awaited = None
+            progress.running = None
+            # Without a percentage, the word may be the first thing that the test printed.
+            awaited = None if line.endswith("%]") or word != "PASSED" else test_id
             if word in _LETTER_OF:
                 progress.letters.setdefault(test_id.partition("::")[0], []).append(_LETTER_OF[word])
             if line.startswith("[gw"):

@@ -237,10 +237,14 @@ def _read_verdicts(report: Report, progress: Progress, is_filtered: bool) -> Non
     if not report.names_all_failures:
         report.passed = set() if is_filtered else progress.settled
     # A test may print a verdict's word itself, so these count only if the totals bear them out.
-    verdicts = [*progress.verdicts, *progress.late_verdicts.items()]
+    late = progress.late_verdicts
+    early = [
+        (test, word) for test, word in progress.verdicts if word == "RERUN" or test not in late
+    ]
+    verdicts = [*early, *late.items()]
     passes = {test for test, word in verdicts if word in ("PASSED", "XPASS")}
     if not report.totals or len(passes - report.failures.keys()) > report.totals.passed:
-        verdicts = progress.verdicts
+        verdicts = early
     for test_id, word in verdicts:
         if word == "RERUN":
             report.rerun.add(test_id)

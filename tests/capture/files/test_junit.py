@@ -173,6 +173,44 @@ def test_a_file_or_package_that_could_not_start_closes_when_its_tests_pass(proje
     assert project.open_ids() == []
 
 
+OTHER_LANGUAGES = [
+    suite("build", case("a", FAILED)),
+    suite("shop/cart", case("TestA", FAILED, "shop/cart")),
+    suite("web/a.test.js", case("adds", FAILED, "web/a.test.js")),
+    suite("rspec", f'<testcase name="adds" file="./spec/a_spec.rb">{FAILED}</testcase>'),
+]
+
+
+@pytest.mark.parametrize("has_workspace", [False, True])
+def test_only_deleting_the_file_that_a_report_names_closes_its_failures(
+    project, open_session, has_workspace
+):
+    (project.root / ".git").rmdir()
+    subprocess.run(["git", "init", "-q"], cwd=project.root, check=True)
+    for file in ("build", "shop/cart/notes.txt", "web/a.test.js"):
+        project.write(file, file)
+    project.session = open_session(workspace=project.root if has_workspace else None)
+
+    def sh(command):
+        subprocess.run(command, shell=True, cwd=project.root, check=True)
+        project.session.record_tool_call("bash", {"command": command}, "", exit_code=0)
+
+    sh("touch other")
+    project.report(*OTHER_LANGUAGES)
+    project.write("test_it.py", "def test_a(): pass")
+    project.pytest(via="plugin")
+    sh("rm -rf build shop")
+    assert len(project.open_ids()) == 4
+    sh("rm web/a.test.js")
+    assert [f.test_id for f in project.session.state().gone_failures] == ["web/a.test.js::adds"]
+
+
+def test_a_bare_run_here_does_not_close_a_failure_from_another_machine(project):
+    project.report(suite("pytest", case("test_a", FAILED, "tests.test_elsewhere")))
+    project.session.record_tool_call("bash", {"command": "pytest -q"}, "..\n2 passed in 0.1s")
+    assert project.open_ids() == ["tests/test_elsewhere.py::test_a"]
+
+
 def test_a_suites_own_error_is_not_a_green_run(project):
     assert project.report(suite("s", '<error message="out of memory"/>')).error == "out of memory"
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.capture.reading.sandbox import Sandbox
+from tests.capture.reading.sandbox import A, B, Sandbox, write_two_tests
 
 
 @pytest.fixture(autouse=True)
@@ -19,3 +19,13 @@ def sandbox(tmp_path, open_session):
 def local(tmp_path, open_session):
     """A project that is the session's workspace."""
     return Sandbox(tmp_path / "project", lambda root: open_session(workspace=root))
+
+
+@pytest.fixture
+def fixed(sandbox):
+    """Two failures are open, and both tests would pass now."""
+    write_two_tests(sandbox)
+    sandbox.tell("pytest -q", f"FF\nFAILED {A} - assert 0\nFAILED {B}\n2 failed, 1 passed in 1s", 1)
+    write_two_tests(sandbox, "pass", "pass")
+    assert sandbox.open == [A, B]
+    return sandbox

@@ -9,6 +9,8 @@ from textwrap import dedent
 from stateplane import ToolCall
 from stateplane_core.capture.reader import Reader
 
+A, B = "tests/test_a.py::test_a", "tests/test_b.py::test_b"
+
 
 def run(command, cwd, **variables):
     environment = {
@@ -44,6 +46,11 @@ def changes_in(reading):
 
 def open_ids(session):
     return sorted(failure.test_id for failure in session.state().open_failures)
+
+
+def write_two_tests(project, a="assert 0", b="assert 0"):
+    project.write("tests/test_a.py", f"import pytest\ndef test_a(): {a}\ndef test_other(): pass\n")
+    project.write("tests/test_b.py", f"import pytest\ndef test_b(): {b}\n")
 
 
 class Sandbox:

@@ -94,6 +94,22 @@ def test_patterns_folders_and_git_reach_the_files_that_we_know(sandbox):
     assert sandbox.files["a.py"] == "modified"
 
 
+@pytest.mark.parametrize("draft", ["a.tmp", "a.py.new", "/tmp/a.py"])
+def test_a_draft_that_is_moved_over_a_file_is_an_edit_of_that_file(sandbox, draft):
+    sandbox.tell(f"sed s/a/b/ a.py > {draft} && mv {draft} a.py", "", 0)
+    assert sandbox.files["a.py"] == "modified"
+
+
+def test_a_folder_that_was_moved_is_not_the_current_file():
+    assert read_shell("mv old new_name").current_file is None
+
+
+def test_a_scripts_traceback_counts_beside_a_viewed_file(sandbox):
+    sandbox.write("main.py", "1 / 0\n")
+    sandbox.sh("python main.py; cat main.py")
+    assert [error[0] for error in sandbox.errors] == ["ZeroDivisionError"]
+
+
 def test_a_remote_file_keeps_one_name(sandbox):
     sandbox.tell("cd /home/me/project && sed -i 1d src/a.py", "", 0)
     sandbox.tell("sed -i 1d /home/me/project/src/a.py /tmp/src/a.py", "", 0)
@@ -198,6 +214,7 @@ def test_the_error_of_a_deleted_script_is_gone(sandbox):
         ("a.c:3:9: error: expected ';'", ("", "expected ';'", "a.c:3")),
         ("a.ts(3,1): error TS2304: No name.", ("TS2304", "No name.", "a.ts:3")),
         ("error[E0425]: no value\n --> a.rs:3:5", ("E0425", "no value", "a.rs:3")),
+        ("invalid-syntax: No colon\n --> a.py:3:5", ("", "invalid-syntax: No colon", "a.py:3")),
         ("./a.go:3:2: undefined: x", ("", "undefined: x", "a.go:3")),
         ("TypeError: x is null\n    at f (a.js:3:1)", ("TypeError", "x is null", "a.js:3")),
         ("working\nsomething went wrong", ("", "something went wrong", None)),

@@ -41,6 +41,10 @@ def write(project, add=2, parts="{}[i]"):
         "python -m unittest -v app.test_sums",
         "python -m unittest discover -s app",
         "python app/test_sums.py",
+        "python -m app.test_sums",
+        "python -um app.test_sums",
+        "python -m unittest -k test_add -k parts",
+        "python -m unittest discover -p '*_sums.py'",
         "python manage.py test app",
     ],
 )
@@ -68,6 +72,12 @@ def test_a_label_closes_only_what_it_names_and_pytest_closes_the_rest(local):
     assert local.open == [PARTS]
     local.sh("pytest -q")
     assert local.open == []
+
+
+def test_a_verbose_run_names_its_failures_before_their_tracebacks(sandbox):
+    write(sandbox, parts="pass")
+    sandbox.sh("python -m unittest -v 2>&1 | head -n 3")
+    assert sandbox.open == [ADD]
 
 
 def test_unittest_does_not_close_a_test_that_only_pytest_collects(sandbox):

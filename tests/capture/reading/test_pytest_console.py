@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.capture.reading.sandbox import read_shell, run
+from tests.capture.reading.sandbox import A, B, read_shell, run, write_two_tests
 
 SUITE = """
     import pytest, unittest
@@ -24,22 +24,6 @@ FAILING = [
     "tests/test_it.py::test_raises",
     "tests/test_it.py::test_value[a - b]",
 ]
-A, B = "tests/test_a.py::test_a", "tests/test_b.py::test_b"
-
-
-def write(project, a="assert 0", b="assert 0"):
-    project.write("tests/test_a.py", f"import pytest\ndef test_a(): {a}\ndef test_other(): pass\n")
-    project.write("tests/test_b.py", f"import pytest\ndef test_b(): {b}\n")
-
-
-@pytest.fixture
-def fixed(sandbox):
-    """Two failures are open, and both tests would pass now."""
-    write(sandbox)
-    sandbox.tell("pytest -q", f"FF\nFAILED {A} - assert 0\nFAILED {B}\n2 failed, 1 passed in 1s", 1)
-    write(sandbox, "pass", "pass")
-    assert sandbox.open == [A, B]
-    return sandbox
 
 
 @pytest.mark.parametrize(
@@ -99,13 +83,13 @@ def test_a_run_closes_only_what_its_scope_proves(fixed, command, left_open):
 
 
 def test_stopping_at_the_first_failure_closes_nothing_later(fixed):
-    write(fixed, "assert 0", "pass")
+    write_two_tests(fixed, "assert 0", "pass")
     fixed.sh("pytest -x | tail -n 3")
     assert fixed.open == [A, B]
 
 
 def test_a_failure_that_is_counted_but_not_named_closes_nothing(fixed):
-    write(fixed, "pass", "assert 0")
+    write_two_tests(fixed, "pass", "assert 0")
     fixed.sh("pytest | tail -n 1")
     assert fixed.open == [A, B]
     assert fixed.state.test_runs[-1].failed == 1
@@ -113,7 +97,7 @@ def test_a_failure_that_is_counted_but_not_named_closes_nothing(fixed):
 
 @pytest.mark.parametrize("command", ["pytest", "pytest -q", "pytest -v"])
 def test_skipping_is_not_fixing(fixed, command):
-    write(fixed, "pytest.skip()", "pytest.xfail()")
+    write_two_tests(fixed, "pytest.skip()", "pytest.xfail()")
     fixed.sh(command)
     assert [(f.test_id, f.skipped) for f in fixed.state.open_failures] == [(A, True), (B, True)]
 
@@ -136,7 +120,7 @@ def test_a_broken_file_is_one_failure_and_its_tests_stay(fixed):
     assert fixed.open == ["tests/test_a.py", A, B]
     broken = fixed.state.open_failures[-1]
     assert (broken.error_type, broken.location) == ("SyntaxError", "tests/test_a.py:1")
-    write(fixed, "pass")
+    write_two_tests(fixed, "pass")
     fixed.sh(f"pytest -q {A}")
     assert fixed.open == [B]
 
@@ -149,7 +133,7 @@ def test_a_broken_file_has_its_own_id_when_only_its_heading_shows(sandbox):
 
 
 def test_a_broken_conftest_is_open_until_it_loads(local):
-    write(local, "pass", "pass")
+    write_two_tests(local, "pass", "pass")
     local.write("tests/conftest.py", "import nowhere\n")
     local.sh("pytest tests")
     [failure] = local.state.open_failures
@@ -174,7 +158,7 @@ def test_reading_a_log_is_not_a_run(fixed):
     fixed.sh("cat passing.log")
     fixed.sh("grep -r passed passing.log")
     fixed.sh("python -c \"print(open('passing.log').read())\"")
-    write(fixed)
+    write_two_tests(fixed)
     fixed.sh(f"pytest {A}; cat passing.log")
     assert fixed.open == [A, B]
     assert len(fixed.state.test_runs) == 2
@@ -186,7 +170,7 @@ def test_a_run_of_stashed_code_says_nothing_about_the_present_code(fixed):
 
 
 def test_a_test_that_was_renamed_is_gone_and_not_fixed(local):
-    write(local)
+    write_two_tests(local)
     local.sh("pytest -q")
     local.write("tests/test_a.py", "def test_renamed(): pass\n")
     local.sh("pytest -q")
@@ -194,7 +178,7 @@ def test_a_test_that_was_renamed_is_gone_and_not_fixed(local):
 
 
 def test_the_configuration_can_keep_a_file_out_of_a_bare_run(local):
-    write(local, "pass", "pass")
+    write_two_tests(local, "pass", "pass")
     local.write("pyproject.toml", "[tool.pytest.ini_options]\ntestpaths = ['tests']\n")
     local.write("test_scratch.py", "def test_bug(): assert 0\n")
     local.sh("pytest -q test_scratch.py")
@@ -203,14 +187,14 @@ def test_the_configuration_can_keep_a_file_out_of_a_bare_run(local):
 
 
 def test_a_shell_that_stays_in_its_folder_gives_the_same_ids(local):
-    write(local)
+    write_two_tests(local)
     local.tell("cd tests", "", 0)
     local.tell("pytest -q test_a.py", run("pytest -q test_a.py", local.root / "tests").stdout, 1)
     assert local.open == [A]
 
 
 def test_ids_start_at_the_repository_when_the_workspace_is_a_subfolder(sandbox, open_session):
-    write(sandbox)
+    write_two_tests(sandbox)
     sandbox.root /= "tests"
     sandbox.session = open_session("inner", workspace=sandbox.root)
     sandbox.sh("pytest -q")
@@ -220,11 +204,11 @@ def test_ids_start_at_the_repository_when_the_workspace_is_a_subfolder(sandbox, 
 
 
 def test_a_wrapper_closes_what_it_had_seen_fail(sandbox):
-    write(sandbox)
+    write_two_tests(sandbox)
     sandbox.write("check.sh", "pytest -q tests/test_a.py\n")
     sandbox.sh(f"pytest -q {B}")
     sandbox.sh("bash check.sh")
-    write(sandbox, "pass")
+    write_two_tests(sandbox, "pass")
     sandbox.sh("bash check.sh")
     assert sandbox.open == [B]
     assert [procedure.command for procedure in sandbox.state.procedures] == ["bash check.sh"]
@@ -237,7 +221,7 @@ def test_a_test_that_passes_when_tried_again_is_flaky(fixed):
 
 
 def test_a_run_that_dies_is_unfinished_and_names_its_test(fixed):
-    write(fixed, "import os; os._exit(0)", "pass")
+    write_two_tests(fixed, "import os; os._exit(0)", "pass")
     fixed.sh("pytest -v")
     last = fixed.state.test_runs[-1]
     assert (last.finished, last.running, fixed.open) == (False, A, [A, B])
@@ -274,7 +258,7 @@ def test_the_outcome_is_the_summary_line():
 class TestWithThePlugin:
     @pytest.fixture
     def plugged(self, local):
-        write(local)
+        write_two_tests(local)
         return {"PYTEST_ADDOPTS": "-p stateplane_pytest", **local.session.shell_env()}
 
     @pytest.mark.parametrize("pipe", ["", " | tail -n 1", " | grep FAILED"])

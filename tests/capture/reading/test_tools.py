@@ -196,3 +196,6 @@ def test_the_example_in_the_docs_works(tmp_path, monkeypatch):
     with names["session"] as session:
         session.record_tool_call("ci_check", {"suite": "tests"}, FAILING)
         assert open_ids(session) == ["tests/test_a.py::test_a"]
+        session.record_tool_call("format_module", {"module": "a.py"}, "done")
+        session.record_tool_call("ci_check", {"suite": "tests"}, "1 passed in 0.1s")
+        assert (open_ids(session), session.state().current_file) == ([], "a.py")
