@@ -258,9 +258,9 @@ class StatePlaneSession:
             warn(warning)
         return context
 
-    def recall(self, query: str) -> str:
+    def recall(self, query: str, page: int | None = None) -> str:
         """The stored tool output with this id, or the passages that match these words."""
-        return recall(self._engine.settled(), query, screen=self._engine.policy.screen)
+        return recall(self._engine.settled(), query, screen=self._engine.policy.screen, page=page)
 
     def prepare_openai_request(
         self, model: str, instructions: str, user_input: str, run_id: str | None = None

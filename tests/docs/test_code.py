@@ -1,0 +1,110 @@
+"""The README's, the concepts' and the prompt guide's code, and the two small examples."""
+
+import asyncio
+import json
+import subprocess
+import sys
+
+from agents import function_tool, set_default_openai_client
+from agents.models import _openai_shared
+from langchain_openai import ChatOpenAI
+
+from examples.fix_a_bug.scripted_server import ScriptedServer, call, say
+from stateplane import StatePlaneSession
+from tests.chat import Chat, blocks
+from tests.docs.pages import ROOT, code_in, run_python
+from tests.openai_agents.rig import client_at
+
+FAILING = "test_pricing.py::test_bulk_order"
+RUN_TESTS = [[call("shell", command="pytest -q")], [say("One fails.")]]
+
+
+def sh(command):
+    return subprocess.run(command, shell=True, capture_output=True, text=True)
+
+
+def shell(command: str) -> str:
+    """Run a shell command."""
+    return sh(command).stdout
+
+
+def open_failures():
+    with StatePlaneSession.local(session_id="fix-pricing") as session:
+        return [(failure.test_id, failure.source) for failure in session.state().open_failures]
+
+
+def test_the_readmes_pytest_lines_print_what_it_shows(project):
+    (lines,) = map(str.splitlines, code_in("README.md", "console"))
+    printed = "".join(sh(line[2:]).stdout for line in lines if line.startswith("$ "))
+    assert all(line in printed for line in lines if not line.startswith("$ "))
+    assert "Do not edit the tests." in printed.partition("STATEPLANE CONTEXT")[2]
+    assert open_failures() == [(FAILING, "plugin")]
+
+
+def test_the_readmes_langgraph_lines(project):
+    with ScriptedServer(RUN_TESTS) as server:
+        model = ChatOpenAI(model="scripted", base_url=server.url)
+        run_python(code_in("README.md", "python")[0], model=model, tools=[shell])
+    assert FAILING in blocks(server.requests[1]["messages"])[-1]
+    assert open_failures() == [(FAILING, "plugin")]
+
+
+def test_the_readmes_agents_sdk_lines(project, monkeypatch):
+    monkeypatch.setattr(_openai_shared, "_default_openai_client", None)
+    with ScriptedServer(RUN_TESTS) as server:
+        set_default_openai_client(client_at(server.url), use_for_tracing=False)
+        try:
+            run_python(code_in("README.md", "python")[1], tools=[function_tool(shell)])
+        finally:
+            asyncio.get_event_loop().close()
+            asyncio.set_event_loop(None)
+    assert FAILING in json.dumps(server.requests[1]["input"][-1])
+    assert open_failures() == [(FAILING, "plugin")]
+
+
+def test_the_readmes_block_is_one_that_the_demo_sends(project):
+    demo = [sys.executable, "-m", "examples.fix_a_bug", "--framework", "langgraph"]
+    printed = subprocess.run(demo, cwd=ROOT, capture_output=True, text=True, check=True).stdout
+    assert code_in("README.md", "text")[0] in printed.replace("\n  | ", "\n")
+
+
+def test_the_readmes_way_from_a_transcript_to_a_report(project, open_session):
+    chat = Chat(open_session())
+    chat.shell("pytest -q", sh("pytest -q").stdout)
+    (project.root / "run.json").write_text(json.dumps(chat.messages))
+    assert sh(f"set -e\n{code_in('README.md', 'sh')[-1]}").returncode == 0
+    assert "test_bulk_order" in (project.root / "run.html").read_text()
+
+
+def test_a_rule_is_checked_as_the_concepts_say(project):
+    session = run_python(*code_in("docs/concepts.md", "python"))["session"]
+    assert [violation.path for violation in session.state().violations] == ["tests/test_cart.py"]
+
+
+def test_the_hand_written_loop(project, monkeypatch, capsys):
+    turns = [RUN_TESTS[0], [call("stateplane_recall", query="test_bulk_order")], [say("Seen.")]]
+    with ScriptedServer(turns) as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        run_python(*code_in("docs/prompt.md", "python"))
+    _, after_tests, after_recall = (request["messages"] for request in server.requests)
+    assert FAILING in blocks(after_tests)[-1]
+    assert "Recalled tool output" in after_recall[-1]["content"]
+    assert open_failures() == [(FAILING, "plugin")] and server.rejections == []
+    assert "tokens" in capsys.readouterr().out
+
+
+def example(name):
+    script = ROOT / "examples" / name / "demo.py"
+    return subprocess.run(
+        [sys.executable, script], capture_output=True, text=True, check=True
+    ).stdout
+
+
+def test_the_shortest_example_prints_a_request_with_the_rule():
+    request = json.loads(example("openai_context_demo"))
+    assert "Add no new dependency." in json.dumps(request["input"][0])
+
+
+def test_the_structured_example_carries_state_across_runs():
+    printed = example("openai_structured_coding_state")
+    assert "Do not edit tests." in printed and "test_cli_reports_parser_error" in printed
