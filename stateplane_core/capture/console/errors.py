@@ -3,6 +3,7 @@
 import re
 from itertools import islice
 
+from stateplane_core.capture.console.other_languages import crash_in, diagnostic_in
 from stateplane_core.capture.console.report import Fault
 from stateplane_core.text import one_line
 
@@ -20,27 +21,6 @@ _GROUP_MEMBER = re.compile(
 _END_OF_MESSAGE = re.compile(r"\n(?:\s*+\n|[-=_]{10})")
 _MOST_LEAVES = 20
 _LIBRARY = re.compile(r"-packages/|/lib/python\d|^<|/node_modules/|^node:")
-_PLACE = r"(?P<file>[^\s:(][^\n:(]{0,300}+)"
-_DIAGNOSTICS = [
-    re.compile(pattern, re.M)
-    for pattern in (
-        # tsc
-        rf"^{_PLACE}[(:](?P<line>\d++)[,:]\d++(?:\):| -) error (?P<type>TS\d++): (?P<message>.*)",
-        # gcc, clang, javac, mypy, pyright
-        rf"^ *+{_PLACE}:(?P<line>\d++)(?::\d++)?(?::| -) (?:fatal )?error: (?P<message>.*)",
-        # rustc, ruff
-        r"^(?:error\[(?P<type>E\d++)\]: |error: |(?=[A-Z]{1,4}\d{3,4} |invalid-syntax: ))"
-        r"(?P<message>.*+)\n"
-        rf" *+--> {_PLACE}:(?P<line>\d++)",
-        # flake8, pylint, ruff
-        rf"^{_PLACE}:(?P<line>\d++):\d++: (?P<type>[A-Z]{{1,4}}\d{{3,4}}):? (?P<message>.*)",
-        # go
-        r"^(?P<file>[^\s:]{1,300}\.go):(?P<line>\d++):\d++: (?P<message>.*)",
-        # node
-        r"^(?P<type>\w{0,60}Error)(?: \[\w++\])?: (?P<message>.*+)\n"
-        r" ++at (?:[^\n(]{0,200}\()?(?:file://)?(?P<file>[^\n():]{1,300}):(?P<line>\d++)",
-    )
-]
 _COMPLAINT = re.compile(
     r"^(?:(?:error|fatal|ERROR|Error|FATAL|panic):(?! usage: )|npm (?:error|ERR!) "
     r"|FAIL(?:ED)?\b|--- FAIL|make(?:\[\d++\])?: \*\*\*|Killed$|[\w.]{1,80}(?:Error|Exception): "
@@ -49,19 +29,32 @@ _COMPLAINT = re.compile(
     r"|Permission denied)|.{0,80}Segmentation fault).*",
     re.M,
 )
+# All that `| tail` may leave of another language's failing tests or build.
+_RED_TOTALS = re.compile(
+    r"^ *+(?:Test(?:s| Files| Suites):? ++[1-9]\d*+ failed|[1-9]\d*+ failing$|[#\u2139] fail [1-9]"
+    r"|test result: FAILED|\d++ (?:examples?|tests?), [1-9]\d*+ failures?|Found [1-9]\d*+ errors?"
+    r"|\u2716 \d++ problems? \([1-9]|(?:\[INFO\] )?BUILD FAIL|\*\*\*Test Failed).*",
+    re.M,
+)
+_DOCTEST = re.compile(r'^File "([^"\n]{1,500})", line (\d{1,9}), in .*+\nFailed example:', re.M)
 
 
 def find_error(output: str) -> Fault | None:
     """An error that is plain even where the exit code is hidden."""
-    if fault := traceback_in(output):
+    if fault := _doctest_in(output) or traceback_in(output):
         return fault
-    for pattern in _DIAGNOSTICS:
-        if found := pattern.search(output):
-            error_type = found.groupdict().get("type") or ""
-            place = f"{found['file']}:{found['line']}"
-            return Fault(error_type, one_line(found["message"], _LONGEST), place)
-    complaint = _COMPLAINT.search(output)
+    if fault := diagnostic_in(output) or crash_in(output):
+        return fault._replace(message=one_line(fault.message, _LONGEST))
+    complaint = _COMPLAINT.search(output) or _RED_TOTALS.search(output)
     return Fault("", one_line(complaint[0], _LONGEST)) if complaint else None
+
+
+def _doctest_in(output: str) -> Fault | None:
+    found = _DOCTEST.search(output) if "Failed example:" in output else None
+    if not found:
+        return None
+    example = output[found.end() : found.end() + 2 * _LONGEST].partition("\n*****")[0]
+    return Fault("DocTestFailure", one_line(example, _LONGEST), f"{found[1]}:{found[2]}")
 
 
 def traceback_in(text: str) -> Fault | None:

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from typing import Literal
 
 from stateplane_core.capture.console.errors import frame_files
+from stateplane_core.capture.console.other_languages import crash_in, diagnostic_in
 from stateplane_core.capture.shell.roles import Role, output_files
 from stateplane_core.capture.shell.steps import Step
 
@@ -105,5 +106,8 @@ def culprit(steps: list[Step], roles: list[Role], suspects: list[int], output: s
         named = [at for at in programs if steps[at].program in files]
         inline = [at for at in programs if steps[at].program == "python"]
         return (named or (inline if files & {"<stdin>", "<string>"} else []) or programs)[-1]
+    if len(programs) > 1 and not diagnostic_in(output) and crash_in(output):
+        # In `build && run`, code that ran has been built.
+        programs.reverse()
     named = [at for at in programs if f"{steps[at].program}: " in output[-2000:]]
     return next(iter(named or programs), None)

@@ -19,12 +19,13 @@ from stateplane_core.capture.shell.roles import Role
 from stateplane_core.capture.shell.runs import filters_of, logs_shown, runs_in
 from stateplane_core.capture.shell.steps import Step
 from stateplane_core.capture.wrappers import CUT, Unwrapped
-from stateplane_core.text import one_line
+from stateplane_core.text import one_line, shorten
 
 _OTHER_TEST_COMMAND = re.compile(
     r"(?:(?:npm|pnpm|yarn|bun)(?: run)?|go|cargo|dotnet|make|just|mvn|gradlew?|mix|swift) test\b"
     r"|(?:jest|vitest|mocha|rspec|phpunit|ctest)\b"
 )
+_LONGEST_CHAIN = 4000
 
 
 @dataclass
@@ -65,14 +66,18 @@ def fates_of(steps: list[Step], roles: list[Role], result: Unwrapped, paths: Pat
     if fault and fault.message.startswith(tuple(f"{steps[at].program}: " for at in failed)):
         fault = None
     blamed = culprit(steps, roles, suspects, output) if fault else None
+    chain = None
     # Nothing shows that any of it ran.
     if was_refused := result.refused and not (failed or fault or runs):
         failed.update(range(len(steps)))
     elif exit_code and not failed.intersection(decisive) and blamed not in decisive:
         fallible = [at for at in decisive if roles[at] != "quiet" and at not in passed]
         failed.update([at for at in fallible if roles[at] == "program"][:1] or fallible[-1:])
-        if not fault and len(fallible) == 1 and fallible[0] in suspects:
-            blamed, fault = fallible[0], Fault("", _last_words(output, exit_code))
+        # An edit or a view that fails says so.
+        silent = [at for at in fallible if roles[at] not in ("edit", "view")]
+        if not fault and silent and set(silent) <= set(suspects):
+            blamed, fault = silent[0], Fault("", _last_words(output, exit_code))
+            chain = _chain([steps[at] for at in silent])
     if blamed is not None:
         failed.add(blamed)
     fates = Fates(outcomes_of(steps, failed, passed, exit_code), complaints, {}, was_refused)
@@ -80,7 +85,7 @@ def fates_of(steps: list[Step], roles: list[Role], result: Unwrapped, paths: Pat
     for at, step in enumerate(steps):
         outcome = fates.outcomes[at]
         if at == blamed and fault and step.command:
-            fates.results[at] = [CommandResult(step.command, _placed(fault, step, paths))]
+            fates.results[at] = [CommandResult(chain or step.command, _placed(fault, step, paths))]
         elif at in runs:
             own_code = exit_code if at in is_proven or decisive == [at] else None
             fates.results[at] = [replace(run, exit_code=own_code) for run in runs[at]]
@@ -95,6 +100,14 @@ def fates_of(steps: list[Step], roles: list[Role], result: Unwrapped, paths: Pat
         ):
             fates.results[at] = [CommandResult(step.command)]
     return fates
+
+
+def _chain(steps: list[Step]) -> str:
+    """One command for programs of which any may have failed. The last one's success clears it."""
+    if len({step.cwd for step in steps}) > 1:
+        return steps[-1].command
+    later = (step.command.rpartition(" && ")[2] for step in steps[1:])
+    return shorten(" && ".join([steps[0].command, *later]), _LONGEST_CHAIN)
 
 
 def _own_traceback(output: str, suspects: list[Step]) -> Fault | None:
