@@ -3,6 +3,7 @@
 import argparse
 import sys
 from collections.abc import Callable, Sequence
+from importlib.metadata import version
 from typing import NoReturn
 
 from evals.errors import EvalError
@@ -12,6 +13,13 @@ from stateplane import StatePlaneError
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise EvalError(f"{message}. See --help.")
+
+
+def versions_of(*packages: str) -> dict[str, str]:
+    try:
+        return {name: version(name) for name in packages}
+    except ModuleNotFoundError as error:
+        raise EvalError(f"this eval needs {error.name}. Run: pip install {error.name}") from None
 
 
 def exit_code(

@@ -24,6 +24,7 @@ def each(what: str, work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[
     pool = ProcessPoolExecutor(workers, mp_context=multiprocessing.get_context("spawn"))
     try:
         futures = [pool.submit(work, job) for job in jobs]
+        print(f"{what}: 0 of {len(jobs)}", file=sys.stderr, flush=True)
         said = time.monotonic()
         for done, future in enumerate(as_completed(futures), 1):
             future.result()

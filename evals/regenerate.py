@@ -8,6 +8,8 @@ from pathlib import Path
 from evals.command import Parser, exit_code
 from evals.errors import EvalError
 from evals.real_traces.traces import traces_in
+from evals.selector import run as selector
+from evals.state_value import run as lab
 
 EVALS = Path(__file__).parent
 
@@ -19,10 +21,6 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(options: argparse.Namespace) -> None:
-    # Each worker process imports this module, and has no use for scikit-learn.
-    from evals.selector import run as selector
-    from evals.state_value import run as lab
-
     traces_in(options.traces)
     reports, traces = EVALS / "state_value" / "reports", f"--traces={options.traces}"
     for command, out, flags in (

@@ -1,6 +1,7 @@
 """Reading a folder of chat transcripts."""
 
 import json
+from collections import Counter
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -41,6 +42,9 @@ def traces_in(folder: Path) -> list[Trace]:
     paths = sorted(path for path in folder.iterdir() if path.suffix.lower() in (".json", ".jsonl"))
     if not paths:
         raise EvalError(f"{folder} holds no .json or .jsonl file. Put one transcript in each.")
+    for name, count in Counter(path.stem for path in paths).items():
+        if count > 1:
+            raise EvalError(f"{folder} holds {count} transcripts named {name}. Rename one.")
     return [_trace(path) for path in paths]
 
 
@@ -67,6 +71,9 @@ def _trace(path: Path) -> Trace:
             raise refused(f"message {number}, {where}: {problem['msg']}") from None
     if not any(message["role"] == "assistant" for message in messages[1:]):
         raise refused("no assistant message follows the first message")
+    # Without these no step could be blind, and every prompt would look perfect.
+    if not any(message.get("tool_calls") for message in messages):
+        raise refused('no message has "tool_calls"')
     return Trace(path.stem, messages, *(str(fields.get(key) or "") for key in ("source", "model")))
 
 

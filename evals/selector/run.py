@@ -3,12 +3,11 @@
 import argparse
 import sys
 from collections.abc import Sequence
-from importlib.metadata import version
 from pathlib import Path
 
 from evals import artifacts
 from evals.coding_continuation.suites import SUITES, episodes_of
-from evals.command import Parser, exit_code
+from evals.command import Parser, exit_code, versions_of
 from evals.errors import EvalError
 from evals.real_traces.traces import traces_in
 from evals.selector import offline, trials
@@ -35,6 +34,7 @@ def _run(options: argparse.Namespace) -> None:
     artifacts.check_writable(options.out)
     if options.out.resolve() == options.exports.resolve():
         raise EvalError(f"writing to {options.out} would replace the exports. Change --out.")
+    versions = versions_of("scikit-learn")
     exported, seed = joined(options.exports), options.seed
     traces = traces_in(options.traces) if options.traces else []
     selectors = {name: train(exported, recipe) for name, recipe in VERSIONS.items()}
@@ -57,7 +57,6 @@ def _run(options: argparse.Namespace) -> None:
         "summary.json": artifacts.as_json(summary),
         **{f"selector_{name}.json": artifacts.as_json(one) for name, one in selectors.items()},
     }
-    versions = {"scikit-learn": version("scikit-learn")}
     metadata = {"command": PROGRAM, "suite": options.suite, "seed": seed, "versions": versions}
     artifacts.write(options.out, files, metadata)
     print(artifacts.findings_in(files["report.md"]), f"Written to {options.out}", sep="\n")

@@ -3,9 +3,6 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from sklearn.feature_extraction import DictVectorizer
-from sklearn.linear_model import LogisticRegression, Ridge
-
 from evals.errors import EvalError
 from evals.selector.rows import Candidate, Exported
 from evals.state_value.exports import ADDED_IN_V2, FEATURES_V1
@@ -59,6 +56,10 @@ def ablations() -> dict[str, Recipe]:
 
 
 def train(episodes: Sequence[Exported], recipe: Recipe) -> Weights:
+    # This takes seconds to import, and worker processes have no use for it.
+    from sklearn.feature_extraction import DictVectorizer
+    from sklearn.linear_model import LogisticRegression, Ridge
+
     # Hard constraints go in whatever their score.
     candidates = [c for episode in episodes for c in episode.candidates if not c.required]
     targets = [float(TARGETS[recipe.target](candidate)) for candidate in candidates]

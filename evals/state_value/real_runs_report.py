@@ -102,6 +102,8 @@ def _findings(
         f"caching). **{base['blind']:.1%}** of steps are blind. Its largest request has "
         f"{base['peak']:,} tokens, against {rows[FULL]['peak']:,}."
     )
+    if not any(run.usages[FULL].steps_that_reuse for run in runs):
+        yield "**No step reused anything from earlier messages**, so none could be blind."
     bills = [_bill(run, prices) for run in runs]
     yield (
         f"Long runs weigh most in these totals. The median run is billed {median(bills):.2f}, and "

@@ -5,12 +5,11 @@ import math
 import platform
 import sys
 from collections.abc import Sequence
-from importlib.metadata import version
 from pathlib import Path
 
 from evals import artifacts
 from evals.coding_continuation.suites import SUITES
-from evals.command import Parser, exit_code
+from evals.command import Parser, exit_code, versions_of
 from evals.errors import EvalError
 from evals.real_traces.measures import Prices
 from evals.state_value import continuation, interventions, real_runs
@@ -55,20 +54,13 @@ def _run(options: argparse.Namespace) -> None:
     names = interventions.chosen(options.interventions)
     suite = options.suite or ("publish" if options.backend == "real_traces" else "smoke")
     artifacts.check_writable(options.out)
-    versions = {"python": platform.python_version(), **_versions(_PACKAGES[options.backend])}
+    versions = {"python": platform.python_version(), **versions_of(*_PACKAGES[options.backend])}
     results = _results(options, suite, names)
     formats = [form for form in FORMATS if getattr(options, form)] or FORMATS
     asked = {"backend": options.backend, "suite": suite, "seed": options.seed}
     metadata = {"command": PROGRAM, **asked, "interventions": names, "versions": versions}
     artifacts.write(options.out, results.files(formats), {**metadata, **results.metadata})
     print(artifacts.findings_in(results.report), f"Written to {options.out}", sep="\n")
-
-
-def _versions(packages: Sequence[str]) -> dict[str, str]:
-    try:
-        return {name: version(name) for name in packages}
-    except ModuleNotFoundError as error:
-        raise EvalError(f"this backend needs {error.name}. Run: pip install {error.name}") from None
 
 
 def _results(options: argparse.Namespace, suite: str, names: list[str]) -> Results:

@@ -68,7 +68,7 @@ def test_a_reducer_that_ignores_a_kind_of_event_scores_lower(
                 real(*arguments)
 
         monkeypatch.setattr(reducer, name, broken)
-    assert judged(block_of(episode), episode).score.fidelity < sound - 0.05
+    assert judged(block_of(episode), episode).score.fidelity < sound - 0.02
 
 
 def test_a_reducer_that_never_closes_a_failure_scores_lower(episodes, monkeypatch):

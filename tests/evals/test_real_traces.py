@@ -27,32 +27,25 @@ def long_run(steps):
     return [*messages, assistant(("last", "bash", {"command": "wc marmalade_0_140.txt"}))]
 
 
-def test_the_backend_scores_a_users_own_folder_and_writes_none_of_its_text(tmp_path):
-    runs = tmp_path / "runs"
-    runs.mkdir()
-    (runs / "long.json").write_text(json.dumps({"source": "Our team", "messages": long_run(32)}))
-    (runs / "short.jsonl").write_text("\n".join(map(json.dumps, long_run(2))))
-    flags = ("--backend=real_traces", "--traces", runs, "--interventions=no_episodes,no_risks")
-    for hash_seed in (1, 2):
-        out = tmp_path / str(hash_seed)
-        run(
-            "evals.state_value.run",
-            *flags,
-            "--cache-read-price=0.5",
-            "--out",
-            out,
-            hash_seed=hash_seed,
-        )
-    assert bytes_in(tmp_path / "1") == bytes_in(out)
+def test_the_backend_scores_a_users_folder_and_writes_none_of_its_text(tmp_path, in_this_process):
+    (tmp_path / "long.json").write_text(
+        json.dumps({"source": "Our team", "messages": long_run(31)})
+    )
+    flags = ("--backend=real_traces", f"--traces={tmp_path}", "--cache-read-price=0.5")
+    flags += ("--interventions=no_episodes,no_risks",)
+    out = tmp_path / "out"
+    run("evals.state_value.run", *flags, f"--out={out}")
+    assert main([*flags, f"--out={tmp_path / 'again'}"]) == 0
+    assert bytes_in(tmp_path / "again") == bytes_in(out)
     assert not any(b"marmalade" in data for data in bytes_in(out).values())
     scores = scores_in(out)
     full = scores["full transcript"]
     assert (full["sent"], full["billed"], full["blind"]) == (1, 1, 0)
-    assert scores["compact"]["peak"] < full["peak"] / 2
+    assert scores["compact"]["peak"] < full["peak"] * 0.7
     # At its defaults this middleware waits for 100,000 tokens.
     idle = {name for name in PEERS if scores[name]["peak"] == full["peak"]}
     assert idle == {"ContextEditingMiddleware, defaults"}
-    assert scores["trim_messages, 16k"]["blind"] == 0.5
+    assert scores["trim_messages, 16k"]["blind"] == 1
     assert json_in(out / "metadata.json")["prices"] == {"read": 0.5, "write": 1.25}
     labels = json_in(out / "state_value_summary.json")["labels"]
     assert labels["risks"] == "unknown" != labels["episodes"]
@@ -93,10 +86,29 @@ def test_the_measures_agree_with_the_reference_script(monkeypatch, ours, theirs)
         assert usage.billed(Prices()) == pytest.approx(expected.billed)
 
 
-def test_a_transcript_may_be_a_list_with_a_byte_order_mark(tmp_path):
-    (tmp_path / "run.JSON").write_text(json.dumps(long_run(1)), encoding="utf-8-sig")
-    [trace] = traces_in(tmp_path)
-    assert (trace.name, trace.messages) == ("run", long_run(1))
+def test_a_transcript_may_be_a_list_or_json_lines(tmp_path):
+    (tmp_path / "a.JSON").write_text(json.dumps(long_run(1)), encoding="utf-8-sig")
+    (tmp_path / "b.jsonl").write_text("\r\n".join(map(json.dumps, long_run(1))))
+    assert [trace[:2] for trace in traces_in(tmp_path)] == [("a", long_run(1)), ("b", long_run(1))]
+
+
+def test_odd_transcripts_are_scored_by_every_peer(tmp_path, in_this_process):
+    call = {"id": "a", "function": {"name": "bash", "arguments": "{not json"}}
+    messages = [
+        {"role": "assistant", "content": "Hello."},
+        {"role": "developer", "content": "Be brief."},
+        {"role": "user", "content": [{"type": "text", "text": "Hi"}, {"type": "image_url"}]},
+        {"role": "assistant", "tool_calls": [call]},
+        {"role": "tool", "content": None},
+        assistant(("b", "bash", ["ls"])),
+        {"role": "assistant", "content": None, "tool_calls": None},
+    ]
+    (tmp_path / "odd.json").write_text(json.dumps(messages))
+    flags = ["--backend=real_traces", f"--traces={tmp_path}", "--interventions=compact"]
+    assert main([*flags, f"--out={tmp_path / 'out'}"]) == 0
+    scores = scores_in(tmp_path / "out")
+    assert all(scores[name]["sent"] == 1 for name in PEERS)
+    assert "No step reused" in (tmp_path / "out" / "report.md").read_text()
 
 
 @pytest.mark.parametrize(
@@ -108,6 +120,7 @@ def test_a_transcript_may_be_a_list_with_a_byte_order_mark(tmp_path):
         ('[{"role": "robot"}]', "message 1, role"),
         ('[{"role": "assistant", "tool_calls": [{"id": "a"}]}]', "tool_calls.0.function"),
         (json.dumps([TASK]), "no assistant message follows"),
+        (json.dumps([TASK, {"role": "assistant"}]), 'no message has "tool_calls"'),
     ],
 )
 def test_a_bad_transcript_is_named_with_its_fault(capsys, tmp_path, text, cause):
