@@ -43,7 +43,8 @@ def replay_all(traces: list[Trace], policies: Policies, *, with_peers: bool) -> 
 def replay(job: Job) -> Replayed:
     run = Run(job.trace.messages)
     usages = {FULL: run.replay(list)}
-    exercised: set[str] = set()
+    # These also shape the digest, which no receipt lists.
+    exercised = {"episodes", "tool_evidence"}
 
     def note_groups(session: StatePlaneSession) -> None:
         receipt = session.context().receipt

@@ -54,7 +54,13 @@ BACKGROUND = (READ_FILES, RESOLVED, ACTIONS, EVIDENCE)
 
 REPEATED_FROM = 2
 _NEWEST_ACTIONS = 5
+_NEWEST_EVIDENCE = 5
+_NEWEST_READS = 8
 _SEVERAL_COMMANDS = re.compile(r"&&|\|\||;")
+_PLAIN_PYTEST = re.compile(r"(python3? -m )?pytest\b|$")
+# How the summaries of the file tools and the note tools begin.
+_EDITS = ("edit ", "write ", "delete ", "move to ")
+_NOTES = ("decide ", "plan ")
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -108,6 +114,11 @@ def _failures(state: State, words: Wording) -> Iterator[Candidate]:
         yield Candidate(f"error:{error.command}", ERRORS, words.error(error), error.event, brief)
     for run in filter(went_wrong, state.test_runs[-1:]):
         yield Candidate(f"run:{run.started_event}", RUNS, words.run(run), run.event)
+    for run in state.test_runs[-1:]:
+        # A command is learned only once it passes, and only plain pytest can be guessed.
+        if run.failed and not state.procedures and not _PLAIN_PYTEST.match(run.command):
+            text = f"The failing tests were run with `{one_line(run.command, 300)}`"
+            yield Candidate("test-command", RUNS, text, run.event)
     if flaky := passing_but_flaky(state):
         text = f"Flaky, passed on a rerun: {words.quoted(listed(flaky))}"
         yield Candidate("flaky", RUNS, text, 0)
@@ -157,7 +168,7 @@ def _files(state: State, words: Wording) -> Iterator[Candidate]:
     for file in state.touched_files:
         yield Candidate(f"file:{file.path}", FILES, words.file(file), file.event)
     touched = {file.path: file for file in state.touched_files}
-    for viewed in state.viewed_files:
+    for viewed in state.viewed_files[-_NEWEST_READS:]:
         change = touched.get(viewed.path)
         since = ""
         if change and change.event > viewed.event:
@@ -171,15 +182,18 @@ def _from_tools(state: State, words: Wording) -> Iterator[Candidate]:
         yield Candidate(f"repeat:{action.signature}", REPEATS, words.repeat(action), action.event)
     actions = _telling_actions(state)
     for action in actions[-_NEWEST_ACTIONS:]:
-        yield Candidate(f"action:{action.event}", ACTIONS, words.action(action), action.event)
-    # An old error is either among the open failures or over.
-    older = {action.event for action in actions[:-_NEWEST_ACTIONS] if not action.failed}
-    for evidence in state.evidence:
-        if evidence.excerpt and evidence.event in older:
-            text = (
-                f"[{evidence.id}] {one_line(evidence.source)} -> {words.quoted(evidence.excerpt)}"
-            )
-            yield Candidate(f"evidence:{evidence.id}", EVIDENCE, text, evidence.event)
+        text = words.action(action, with_result=not _went_through(action, _EDITS))
+        yield Candidate(f"action:{action.event}", ACTIONS, text, action.event)
+    # An old error is either among the open failures or over, and an edit only says that it is done.
+    older = {
+        action.event
+        for action in actions[:-_NEWEST_ACTIONS]
+        if not action.failed and not _went_through(action, _EDITS)
+    }
+    outputs = [output for output in state.evidence if output.excerpt and output.event in older]
+    for output in outputs[-_NEWEST_EVIDENCE:]:
+        text = f"[{output.id}] {one_line(output.source)} -> {words.quoted(output.excerpt)}"
+        yield Candidate(f"evidence:{output.id}", EVIDENCE, text, output.event)
     for risk in state.risks:
         if risk.status == "open":
             yield Candidate(f"risk:{risk.id}", RISKS, words.risk(risk), risk.event)
@@ -199,15 +213,20 @@ def _from_tools(state: State, words: Wording) -> Iterator[Candidate]:
 
 
 def _telling_actions(state: State) -> list[Action]:
-    """Without those that were done again since, and reads, which "Files read" lists."""
+    """Without those that were done again since, and reads and notes, listed elsewhere."""
     reads = {viewed.event for viewed in state.viewed_files}
     newest = {action.summary: action for action in state.actions}
     return [
         action
         for action in state.actions
         if newest[action.summary] is action
+        and not _went_through(action, _NOTES)
         and (action.event not in reads or action.failed or _SEVERAL_COMMANDS.search(action.summary))
     ]
+
+
+def _went_through(action: Action, verbs: tuple[str, ...]) -> bool:
+    return not action.failed and action.summary.startswith(verbs)
 
 
 def repeated(actions: list[Action]) -> list[Action]:

@@ -129,8 +129,9 @@ class Wording:
             description = self.quoted(", ".join(notes))
         return f"{self.quoted(file.path)} - {description}"
 
-    def action(self, action: Action) -> str:
-        result = f" -> {self.quoted(action.outcome, BRIEF_CHARS)}" if action.outcome else ""
+    def action(self, action: Action, *, with_result: bool = True) -> str:
+        shown = with_result and action.outcome
+        result = f" -> {self.quoted(action.outcome, BRIEF_CHARS)}" if shown else ""
         failed = " (failed)" if action.failed else ""
         return f"[{recall_id(action.event)}] {one_line(action.summary)}{failed}{result}"
 

@@ -196,3 +196,33 @@ def test_actions_leave_out_plain_reads_and_what_was_done_again(open_session):
     [action] = [item.text for item in included if item.id.startswith("action:")]
     assert action.endswith("date -> Tuesday")
     assert "read:a.py" in [item.id for item in included]
+
+
+def test_a_test_command_that_cannot_be_guessed_is_shown_until_one_is_known(open_session):
+    session = open_session()
+    session.record_test_run("python -m pytest -q", 1, failures=[failure(TEST)])
+    assert "pytest -q" not in session.context().text
+    session.record_test_run("DB=memory pytest", 1, failures=[failure(TEST)])
+    assert "- The failing tests were run with `DB=memory pytest`" in session.context().text
+    session.record_procedure("Run the tests", "DB=memory pytest")
+    assert session.context().text.count("DB=memory") == 1
+
+
+def test_a_superseded_decision_does_not_come_back_as_an_action(open_session):
+    session = open_session()
+    for arguments in ({"title": "Use floats"}, {"title": "Use cents", "supersedes": "Use floats"}):
+        session.record_tool_call("stateplane_record_decision", arguments, "Decision recorded.")
+    text = session.context().text
+    assert (text.count("Use floats"), text.count("Use cents")) == (0, 1)
+
+
+def test_old_outputs_are_few_and_an_edit_is_listed_without_its_echo(open_session):
+    session = open_session()
+    for number in range(20):
+        session.record_tool_call("lookup", {"key": number}, f"value {number}")
+        session.record_tool_call("write_file", {"path": f"{number}.py", "content": "x"}, "Saved.")
+    context = session.context()
+    assert "] write 19.py\n" in context.text
+    assert "Saved." not in context.text
+    outputs = [item.text for item in context.receipt.included if item.group == "tool_evidence"]
+    assert sorted(text[-2:] for text in outputs) == ["13", "14", "15", "16", "17"]
