@@ -1,6 +1,7 @@
 """Where logs are kept: a SQLite file, or a PostgreSQL database."""
 
 import os
+from functools import lru_cache
 from pathlib import Path
 
 from stateplane_core.errors import MissingExtraError
@@ -27,13 +28,20 @@ def open_store(target: str | os.PathLike[str], *, create: bool) -> Store:
 
 def pending_folder(store: Store) -> Path:
     """A local folder, not yet created, for what could not be written to this store."""
-    return pending_folder_for(store.label)
+    label = store.label
+    return pending_folder_for(label) if is_postgres(label) else _beside(label)
 
 
 def pending_folder_for(target: str | os.PathLike[str]) -> Path:
     """The same folder, for a store that cannot be opened."""
     label = label_of(target)
     if not is_postgres(label):
-        return Path(f"{label}.pending")
+        return _beside(label)
     cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     return Path(cache, "stateplane", "pending", fingerprint(label)).absolute()
+
+
+# Every call on a session looks there.
+@lru_cache(64)
+def _beside(file: str) -> Path:
+    return Path(f"{file}.pending")

@@ -2,6 +2,7 @@
 
 import hashlib
 import zlib
+from functools import lru_cache
 
 
 def compress(text: str) -> bytes:
@@ -17,6 +18,8 @@ def expand(data: bytes) -> str | None:
         return None
 
 
+# Each prompt looks for nearly the same keys as the one before.
+@lru_cache(256)
 def key_hash(key: str) -> int:
     """64 bits: among a million keys in one session, a clash has odds of 1 in 37 million."""
     digest = hashlib.sha256(key.encode("utf-8", "surrogatepass")).digest()

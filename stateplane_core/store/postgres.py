@@ -3,6 +3,7 @@
 import json
 from base64 import b64encode
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
 from stateplane_core.errors import StoreError
@@ -46,7 +47,7 @@ _ADD_BLOBS = """, blobs AS (
 )"""
 _ADD_LAST_EVENT = """
     INSERT INTO @events (session, number, body, hash) SELECT id, head, ?, head_hash FROM moved
-    RETURNING 1"""
+"""
 
 
 class PostgresStore(SqlStore):
@@ -118,7 +119,7 @@ class PostgresStore(SqlStore):
         def send() -> bool:
             nonlocal sent
             sent += 1
-            return bool(self._rows(sql, *parameters)) or (
+            return bool(self._pool.count_changes(sql, parameters)) or (
                 sent > 1 and self._has(session, batch.events[-1])
             )
 
@@ -142,7 +143,7 @@ class PostgresStore(SqlStore):
                 batch = build(missed)
                 if batch.events:
                     sql, parameters = _append_statement(session, after, batch)
-                    if not self._rows(sql, *parameters):
+                    if not self._pool.count_changes(sql, parameters):
                         raise self._replaced(session)
                     in_doubt = batch.events[-1]
             self._rows("COMMIT")
@@ -191,4 +192,10 @@ def _append_statement(session: str, after: int, batch: Batch) -> tuple[str, list
         if rows:
             sql += part
             parameters.append(_to_json(rows))
-    return sql + _ADD_LAST_EVENT, [*parameters, last.body]
+    return _numbered(sql), [*parameters, last.body]
+
+
+@cache
+def _numbered(parts: str) -> str:
+    first, *rest = (parts + _ADD_LAST_EVENT).replace("@", "stateplane_").split("?")
+    return first + "".join(f"${number}{text}" for number, text in enumerate(rest, 1))

@@ -8,7 +8,7 @@ import os
 import threading
 import time
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
@@ -18,10 +18,10 @@ from psycopg.conninfo import conninfo_to_dict
 
 from stateplane_core.errors import StoreError
 from stateplane_core.store.address import malformed_url, split_url
+from stateplane_core.store.postgres_connection import Connection
 from stateplane_core.text import one_line
 
 T = TypeVar("T")
-Connection = psycopg.Connection[Any]
 
 POOL_SIZE = 16
 RESTART_WAIT_SECONDS = 5.0
@@ -41,6 +41,8 @@ _SETTINGS = """
     SET idle_in_transaction_session_timeout = '60s';
     SET default_transaction_isolation = 'read committed'
 """
+# psycopg drops all prepared statements when a migration alters a table.
+_STATEMENT_FORGOTTEN = "26000"
 _WAYS_OUT = {
     "55P03": "Another client holds this session; try again.",
     "42501": "Grant this role the right, or use another.",
@@ -96,13 +98,15 @@ class Pool:
             returns_rows = cursor.pgresult is not None and cursor.pgresult.nfields
             return cursor.fetchall() if returns_rows else []
         except (psycopg.Error, UnicodeError) as error:
-            state = getattr(error, "sqlstate", None) or ""
-            if connection.closed or state.startswith("57P"):
-                connection.close()
-                raise _DroppedError(f"lost {self.label}: {self._cause(error)}") from None
-            way_out = _WAYS_OUT.get(state, "")
-            message = f"cannot use the store {self.label}: {self._cause(error)}. {way_out}"
-            raise StoreError(message.rstrip()) from None
+            raise self._explained(error, connection) from None
+
+    def count_changes(self, sql: str, values: Sequence[object]) -> int:
+        """`Connection.count_changes`, from inside `run`."""
+        connection: Connection = self._held.connection
+        try:
+            return connection.count_changes(sql, values)
+        except (psycopg.Error, UnicodeError) as error:
+            raise self._explained(error, connection) from None
 
     def close_idle(self) -> None:
         with suppress(IndexError):
@@ -147,13 +151,22 @@ class Pool:
             time.sleep(0.05)
 
     def _connect(self) -> Connection:
-        connection = psycopg.connect(autocommit=True, **self._options)
+        connection = Connection.connect(autocommit=True, **self._options)
         try:
             connection.execute(_SETTINGS)
         except BaseException:
             connection.close()
             raise
         return connection
+
+    def _explained(self, error: Exception, connection: Connection) -> StoreError:
+        state = getattr(error, "sqlstate", None) or ""
+        if connection.closed or state.startswith("57P") or state == _STATEMENT_FORGOTTEN:
+            connection.close()
+            return _DroppedError(f"lost {self.label}: {self._cause(error)}")
+        way_out = _WAYS_OUT.get(state, "")
+        message = f"cannot use the store {self.label}: {self._cause(error)}. {way_out}"
+        return StoreError(message.rstrip())
 
     def _cause(self, error: Exception) -> str:
         cause = str(error)

@@ -1,5 +1,7 @@
 """What only a server can do wrong."""
 
+import random
+import signal
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -15,6 +17,9 @@ from tests.store.stores import journal, record, run_sql
 psycopg = pytest.importorskip("psycopg")
 
 from stateplane_core.store import postgres_pool  # noqa: E402
+
+# Only the request that carries the event holds this.
+APPEND = b"tool_called"
 
 
 @pytest.fixture
@@ -77,7 +82,7 @@ def relayed(postgres, target):
 @pytest.mark.parametrize("delivered", [False, True], ids=["request lost", "answer lost"])
 @pytest.mark.parametrize(
     ("behind", "message"),
-    [(False, b"WITH moved"), (True, b"WITH moved"), (True, b"FOR NO KEY"), (True, b"COMMIT")],
+    [(False, APPEND), (True, APPEND), (True, b"FOR NO KEY"), (True, b"COMMIT")],
 )
 def test_a_dropped_connection_loses_and_doubles_nothing(store, relayed, behind, message, delivered):
     relay, far = relayed
@@ -99,6 +104,48 @@ def test_an_uncontended_append_is_one_round_trip(relayed):
     before = relay.requests
     record(log, "measured")
     assert relay.requests - before == 1
+
+
+def test_appends_go_on_after_the_prepared_statements_are_dropped(store):
+    record(log := journal(store), "first")
+    store._rows("DEALLOCATE ALL")
+    record(log, "second")
+    assert verify(store, "s") == (2, [])
+
+
+def test_an_append_that_fails_only_at_its_commit_is_not_acknowledged(store, target):
+    record(log := journal(store), "first")
+    run_sql(target, "ALTER TABLE @events ADD UNIQUE (session) DEFERRABLE INITIALLY DEFERRED")
+    with pytest.raises(StoreError, match="duplicate key"):
+        record(log, "second")
+    assert verify(store, "s") == (1, [])
+
+
+def test_a_large_append_that_waits_for_a_lock_lets_other_threads_run(store, target):
+    record(log := journal(store), "first")
+    with psycopg.connect(target) as holder, ThreadPoolExecutor(1) as thread:
+        holder.execute("SELECT 1 FROM stateplane_sessions FOR UPDATE")
+        appended = thread.submit(record, log, random.Random(0).randbytes(6_000_000).hex())
+        while not (appended.done() or run_sql(target, "SELECT 1 FROM pg_locks WHERE NOT granted")):
+            pass
+        holder.rollback()
+        assert appended.result() == 2
+
+
+def test_ctrl_c_ends_an_appends_wait_for_a_lock(store, target, request):
+    record(log := journal(store), "first")
+    # A process started in the background ignores the signal.
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, handler))
+    with psycopg.connect(target) as holder:
+        holder.execute("SELECT 1 FROM stateplane_sessions FOR UPDATE")
+        threading.Timer(0.5, signal.pthread_kill, [threading.get_ident(), signal.SIGINT]).start()
+        with pytest.raises(KeyboardInterrupt):
+            record(log, "interrupted")
+        # The client has left, but the server has not yet given up on the lock.
+        assert run_sql(target, "SELECT 1 FROM pg_locks WHERE NOT granted")
+    record(log, "last")
+    assert verify(store, "s").problems == []
 
 
 def test_a_server_crash_under_writers_loses_and_doubles_nothing(postgres, store, monkeypatch):
