@@ -11,7 +11,7 @@ from stateplane_core.errors import CorruptLogError, InvalidInputError
 from stateplane_core.events.envelope import NOBODY, Event, Origin
 from stateplane_core.events.payloads import Payload, PromptSent
 from stateplane_core.events.stored import CHAIN_START, StoredEvent, check_link, decode, encode
-from stateplane_core.state.ledger import Ledger
+from stateplane_core.state.ledger import Ledger, put
 from stateplane_core.state.records import State
 from stateplane_core.state.reducer import apply
 from stateplane_core.state.view import view
@@ -21,6 +21,7 @@ from stateplane_core.store.protocol import Batch, Blob, Store
 Build = Callable[[Ledger], Sequence[Payload]]
 
 _SNAPSHOT_EVERY = 250
+_PROMPTS_KEPT = 8
 
 
 class Journal:
@@ -32,6 +33,8 @@ class Journal:
         self._ledger: Ledger | None = None
         self._hash = CHAIN_START
         self._snapshot_event = 0
+        # The newest that it wrote, because the next prompt asks for its parent.
+        self._prompts: dict[int, Event] = {}
         _journals.add(self)
 
     def ledger(self) -> Ledger:
@@ -56,7 +59,7 @@ class Journal:
         return map(decode, self.store.read(self.session_id, after, until))
 
     def event(self, number: int) -> Event | None:
-        return next(self.events(number - 1, number), None)
+        return self._prompts.get(number) or next(self.events(number - 1, number), None)
 
     def find(self, keys: Sequence[str]) -> dict[str, int]:
         return self.store.find(self.session_id, keys) if keys else {}
@@ -88,6 +91,8 @@ class Journal:
             self.store.append(self.session_id, ledger.event, make_batch)
             for event in events:
                 apply(ledger, event)
+                if isinstance(event.payload, PromptSent):
+                    put(self._prompts, event.number, event, _PROMPTS_KEPT)
             if stored:
                 self._hash = stored[-1].hash
                 self._snapshot_if_due(ledger)

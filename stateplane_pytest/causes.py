@@ -1,7 +1,6 @@
 """An exception as a type, a message and a place."""
 
 import os
-import traceback
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any, NamedTuple
@@ -75,12 +74,18 @@ def _text(error: BaseException) -> str:
 
 
 def _deepest_place(error: BaseException, names: Names) -> str | None:
-    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
+    # Not `walk_tb`, which works out a line number for each of pytest's own frames.
+    entries, entry = [], error.__traceback__
+    while entry:
+        entries.append(entry)
+        entry = entry.tb_next
+    for entry in reversed(entries):
+        frame = entry.tb_frame
         file = frame.f_code.co_filename
         # In a moved checkout, cached bytecode still names the old folder.
         module_file = str(frame.f_globals.get("__file__"))
         if os.path.basename(module_file) == os.path.basename(file):
             file = module_file
         if names.is_ours(file):
-            return f"{names.path(file)}:{line}"
+            return f"{names.path(file)}:{entry.tb_lineno}"
     return None

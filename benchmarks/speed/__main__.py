@@ -46,10 +46,13 @@ def main() -> int:
             started = time.monotonic()
             module, function = JOBS[name].split(":")
             try:
-                results += getattr(import_module(f"{__package__}.{module}"), function)(bench)
+                rows = getattr(import_module(f"{__package__}.{module}"), function)(bench)
             except (Unavailable, ModuleNotFoundError) as reason:
                 skipped.append(f"Not measured: {name} ({reason}).")
-            print(f"{name}: {time.monotonic() - started:.0f} s", file=sys.stderr)
+                continue
+            results += rows
+            took = f"{name}, in {time.monotonic() - started:.0f} s:"
+            print(took, *table.tables(rows), sep="\n", end="\n\n", file=sys.stderr)
     print("\n\n".join([*table.tables(results), *skipped, table.machine(cpu=arguments.cpu)]))
     return 1 if skipped or any(result.is_met is False for result in results) else 0
 

@@ -110,7 +110,7 @@ def put(group: dict[K, V], key: K, value: V, cap: int | None = None) -> None:
     """Add or replace an entry as the newest."""
     group.pop(key, None)
     group[key] = value
-    if cap is not None:
+    if cap is not None and len(group) > cap:
         trim(group, cap)
 
 

@@ -40,10 +40,16 @@ def reduce(ledger: Ledger, events: Iterable[Event]) -> Ledger:
 def apply(draft: Ledger, event: Event) -> None:
     """Fold one event into a draft that nobody else holds."""
     draft.event = event.number
-    _apply_to_session(draft, event)
-    _apply_to_branch(draft, event)
+    if event.branch not in draft.branches:
+        draft.branches[event.branch] = BranchLedger()
     if event.workspace not in draft.workspaces:
         draft.workspaces[event.workspace] = WorkspaceLedger()
+    # Most events are calls, and each `case` that misses costs a slow check of a pydantic class.
+    if isinstance(event.payload, p.ToolCalled):
+        _finish_action(draft.workspaces[event.workspace], event.payload, event.number)
+        return
+    _apply_to_session(draft, event)
+    _apply_to_branch(draft, event)
     _apply_to_workspace(draft, draft.workspaces[event.workspace], event)
 
 
@@ -96,8 +102,6 @@ def _forget_lifted_violations(draft: Ledger) -> None:
 
 
 def _apply_to_branch(draft: Ledger, event: Event) -> None:
-    if event.branch not in draft.branches:
-        draft.branches[event.branch] = BranchLedger()
     branch = draft.branches[event.branch]
     match payload := event.payload:
         case p.DecisionMade():
@@ -127,8 +131,6 @@ def _decide(branch: BranchLedger, made: p.DecisionMade, number: int) -> None:
 def _apply_to_workspace(draft: Ledger, space: WorkspaceLedger, event: Event) -> None:
     number = event.number
     match payload := event.payload:
-        case p.ToolCalled():
-            _finish_action(space, payload, number)
         case p.FileChanged():
             files.change_file(space, payload, draft.constraints.values(), number)
         case p.DiskSeen():

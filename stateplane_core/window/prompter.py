@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 from stateplane_core.context.policy import StatePlaneContextPolicy
@@ -41,22 +42,29 @@ class Prompter:
         self._windows: dict[int, Window] = {}
 
     def read(self, messages: Sequence[M], codec: Codec[M], actor: str | None) -> Transcript:
-        plain = list(map(codec.plain, messages))
+        plain = cache(lambda: list(map(codec.plain, messages)))
         with self._lock:
             for transcript in reversed(self._transcripts):
                 same_kind = type(transcript.codec) is type(codec) and transcript.actor == actor
-                if same_kind and transcript.leads_to(plain):
+                if same_kind and transcript.leads_to(messages, plain):
                     self._transcripts.remove(transcript)
                     break
             else:
                 transcript = Transcript(codec, actor, self._count)
-            transcript.extend(messages, plain)
+            transcript.extend(messages)
             self._transcripts = [*self._transcripts[1 - _TRANSCRIPTS_KEPT :], transcript]
             return transcript
 
-    def prepare(self, messages: Sequence[M], codec: Codec[M], origin: Origin) -> list[M]:
+    def prepare(
+        self, messages: Sequence[M], codec: Codec[M], origin: Origin, read: Transcript | None = None
+    ) -> list[M]:
+        """`read` is what `read` has just given for these messages, if the caller has it."""
         with self._lock:
-            transcript = self.read(messages, codec, origin.actor)
+            # Another thread's longer conversation may have extended it since.
+            if read and read.messages_read == len(messages):
+                transcript = read
+            else:
+                transcript = self.read(messages, codec, origin.actor)
             lineage = trace(self._journal, transcript)
             origin = origin._replace(branch=self._catch_up.branch_for(lineage))
             before = self._window(lineage.parent)

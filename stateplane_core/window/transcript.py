@@ -83,14 +83,25 @@ class Transcript:
         self.item_tokens: list[int] = []
         self._count = count
         self._copies: list[object] = []
+        self._is_plain = True
         self._waiting: dict[str, list[tuple[Call, int]]] = {}
         self._repeats: Counter[str] = Counter()
         self._id_owners: dict[str, Exchange] = {}
 
-    def leads_to(self, plain: list[object]) -> bool:
-        return self._copies == plain[: len(self._copies)]
+    @property
+    def messages_read(self) -> int:
+        return len(self._copies)
 
-    def extend(self, messages: Sequence[Any], plain: list[object]) -> None:
+    def leads_to(self, messages: Sequence[Any], plain: Callable[[], list[object]]) -> bool:
+        length = len(self._copies)
+        if length > len(messages):
+            return False
+        # Most hosts' messages are plain already, which spares a pass over all of them.
+        if self._is_plain and self._copies == messages[:length]:
+            return True
+        return self._copies == plain()[:length]
+
+    def extend(self, messages: Sequence[Any]) -> None:
         for source in range(len(self._copies), len(messages)):
             try:
                 item = self.codec.read(messages[source])
@@ -100,7 +111,9 @@ class Transcript:
             if item.role != "user" or not is_block(item.text):
                 self.sources.append(source)
                 self._add(item)
-            self._copies.append(_copied(plain[source]))
+            plain = self.codec.plain(messages[source])
+            self._is_plain &= plain is messages[source]
+            self._copies.append(_copied(plain))
 
     def request(self) -> str:
         """The user's latest words."""
