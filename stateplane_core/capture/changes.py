@@ -4,9 +4,15 @@ import posixpath
 import re
 from fnmatch import fnmatchcase
 
+from stateplane_core.capture.claims import claim_of
+from stateplane_core.capture.effects import Edited
 from stateplane_core.capture.paths import is_absolute, is_temporary, is_within, unmounted
 from stateplane_core.capture.runs.ids import file_of
+from stateplane_core.capture.scripts import files_edited
+from stateplane_core.capture.shell.command import paths_for
 from stateplane_core.capture.shell.edits import STASHED, UNSTASHED
+from stateplane_core.capture.shell.steps import steps_of
+from stateplane_core.capture.shell.syntax import parse
 from stateplane_core.events.payloads import FileChanged
 from stateplane_core.state.ledger import WorkspaceLedger
 from stateplane_core.state.records import TouchedFile
@@ -47,7 +53,24 @@ def unconfirmed(claim: FileChanged, space: WorkspaceLedger) -> list[FileChanged]
         return [claim.model_copy(update={"path": file}) for file in members]
     is_known = touched[path].change != "deleted" if path in touched else path in space.viewed_files
     change = "modified" if claim.change == "created" and is_known else claim.change
-    return [claim.model_copy(update={"path": path, "old_path": old_path, "change": change})]
+    # A patch without a summary keeps the last one, which may no longer be true of a script.
+    was_editor = path in touched and files_edited(touched[path].summary)
+    summary = claim.summary or ("rewritten" if was_editor and change != "deleted" else "")
+    update = {"path": path, "old_path": old_path, "change": change, "summary": summary}
+    return [claim.model_copy(update=update)]
+
+
+def edits_by_script(command: str, space: WorkspaceLedger, root: str | None) -> list[FileChanged]:
+    """What a command that succeeded has edited, if it ran a script that the agent wrote."""
+    steps = steps_of(parse(command).commands)
+    if not steps or not (script := steps[-1].script) or (cwd := steps[-1].cwd) is None:
+        return []
+    paths = paths_for(root, steps)
+    known = space.touched_files.get(_known_name(paths.spell(script, cwd), space))
+    return [
+        claim_of(Edited(file, summary=f"edited by {posixpath.basename(script)}"), paths, cwd)
+        for file in files_edited(known.summary if known else "")
+    ]
 
 
 def _git_undoes(claim: FileChanged, file: TouchedFile | None) -> bool:

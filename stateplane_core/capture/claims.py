@@ -3,6 +3,7 @@
 from stateplane_core.capture.effects import Edited
 from stateplane_core.capture.paths import Paths
 from stateplane_core.capture.reading import Written
+from stateplane_core.capture.scripts import describe_script
 from stateplane_core.events.payloads import FileChanged
 from stateplane_core.text import one_line
 
@@ -10,11 +11,13 @@ _LONGEST_SUMMARY = 100
 
 
 def claim_of(edit: Edited, paths: Paths, cwd: str = ".") -> FileChanged:
+    is_script = edit.whole and edit.path.endswith(".py")
+    purpose = describe_script(edit.new or "") if is_script else ""
     return FileChanged(
         path=paths.spell(edit.path, cwd),
         change=edit.change,
         old_path=paths.spell(edit.old_path, cwd) if edit.old_path else None,
-        summary=one_line(edit.summary or _first_difference(edit), _LONGEST_SUMMARY),
+        summary=purpose or one_line(edit.summary or _first_difference(edit), _LONGEST_SUMMARY),
         confirmed=False,
     )
 

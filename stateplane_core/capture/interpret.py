@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from stateplane_core.capture.changes import names_file, unconfirmed
+from stateplane_core.capture.changes import edits_by_script, names_file, unconfirmed
 from stateplane_core.capture.paths import Paths
 from stateplane_core.capture.reading import CommandResult, ConsoleRun, Reading
 from stateplane_core.capture.runs.placing import placed, shell_folder
@@ -131,6 +131,9 @@ class _Story:
         self._clear(identity_of(result.command, self._root), but=result.fault and result.command)
         if fault := result.fault:
             self._add(CommandFailed(command=result.command, **fault._asdict()))
+        elif not self._workspace and ".py" in result.command:
+            for claim in edits_by_script(result.command, self._space, self._root):
+                self.add_claim(claim, [])
 
     def _clear(self, identity: Identity, but: str | None = None) -> None:
         for command in list(self._space.command_errors):

@@ -84,12 +84,15 @@ def _split(rest: str) -> tuple[str, str]:
 
 def sections(text: str) -> Iterator[Section]:
     headings = list(_HEADING.finditer(text))
-    is_failing = True
+    part = "FAILURES"
     for heading, following in zip(headings, [*headings[1:], None], strict=False):
         if heading["part"]:
-            is_failing = heading["part"] in ("FAILURES", "ERRORS")
-        elif is_failing:
-            body = text[heading.end() : following.start() if following else len(text)]
+            part = heading["part"]
+            continue
+        body = text[heading.end() : following.start() if following else len(text)]
+        # Some plugins print each traceback as its test fails, amid what tests print.
+        is_early = part == "test session starts" and _EXPLANATION.search(body)
+        if is_early or part in ("FAILURES", "ERRORS"):
             yield _section(heading["title"], body)
 
 

@@ -260,7 +260,7 @@ class _Proof:
 
     def _left_out_the_same(self, earlier: TestRun, file: str) -> bool:
         patched = [path for path, at in self._last_patch.items() if at > earlier.event]
-        is_unedited = bool(patched) and not any(
+        is_unedited = not any(
             f"/{file}".endswith(f"/{path}") or configures_pytest(path) for path in patched
         )
         if len(earlier.left_out) == len(self._left_out) == 2:

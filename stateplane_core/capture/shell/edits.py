@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from stateplane_core.capture.effects import Edited
+from stateplane_core.capture.scripts import files_written
 from stateplane_core.capture.shell.options import names, split_options, without_braces
 from stateplane_core.capture.shell.roles import edits_in_place, git_command, output_files
 from stateplane_core.capture.shell.steps import Step
@@ -16,13 +17,6 @@ STASHED = "git stash"
 UNSTASHED = "git stash pop"
 
 _DRAFT = re.compile(r"^/tmp/|(?:^|[/._])(?:tmp|temp|new)$|(?:^|/)te?mp\.\w++$")
-_WRITTEN_BY_PYTHON = re.compile(
-    r"""\bopen\(\s*+(["'][^"'\n]{1,300}["']|\w{1,60}),\s*+(?:mode=)?["'][wa]"""
-    r"""|\bPath\((["'][^"'\n]{1,300}["']|\w{1,60})\)\.write_text|\b(\w{1,60})\.write_text\("""
-)
-_PYTHON_CONSTANT = re.compile(
-    r"""(?m)(?:^|; ?)(\w{1,60}) ?= ?(?:(?:pathlib\.)?Path\()?["']([^"'\n]{1,300})["']\)?(?=;|$)"""
-)
 
 
 def edits_of(step: Step, piped: str | None) -> list[Edited]:
@@ -118,9 +112,7 @@ def _patched(step: Step, text: str | None) -> list[Edited]:
 def _scripted(step: Step, text: str | None) -> list[Edited]:
     """Files that inline Python opens for writing, by a literal name."""
     code = "".join(step.arguments[1:2]) if step.arguments[:1] == ["-c"] else text or ""
-    targets = dict.fromkeys("".join(found) for found in _WRITTEN_BY_PYTHON.findall(code))
-    constants = dict(_PYTHON_CONSTANT.findall(code)) if targets else {}
-    return [Edited(name[1:-1] if name[0] in "'\"" else constants.get(name, "")) for name in targets]
+    return [Edited(path) for path in files_written(code)]
 
 
 def _by_git(step: Step, text: str | None) -> list[Edited]:

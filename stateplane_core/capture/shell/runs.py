@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from stateplane_core.capture.console.pytest_plugins import as_plain_pytest
 from stateplane_core.capture.console.pytest_report import read_pytest
 from stateplane_core.capture.console.pytest_runs import split_runs
 from stateplane_core.capture.console.report import Report
@@ -52,6 +53,8 @@ def runs_in(
     programs = [at for at, role in enumerate(roles) if role == "program"]
     scopes = {at: scope_of(steps[at]) for at in programs}
     runs: dict[int, list[ConsoleRun]] = {}
+    if programs:
+        result = result._replace(output=as_plain_pytest(result.output))
     for framework, signs in _SIGNS.items():
         if not programs or not any(sign in f"\n{result.output}" for sign in signs):
             continue

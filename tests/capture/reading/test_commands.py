@@ -100,6 +100,24 @@ def test_a_draft_that_is_moved_over_a_file_is_an_edit_of_that_file(sandbox, draf
     assert sandbox.files["a.py"] == "modified"
 
 
+EDITOR = "path = 'src/a.py'\ntext = open(path).read()\nopen(path, 'w').write(text + '#')\n"
+
+
+def test_a_script_that_the_agent_wrote_edits_the_files_that_it_names(sandbox):
+    (sandbox.root / "src").mkdir()
+    (sandbox.root / "src/a.py").write_text("")
+    sandbox.sh(f"cat > fix.py <<'EOF'\n{EDITOR}open('scratch.txt', 'w')\nEOF")
+    sandbox.sh("cd src && python ../fix.py")
+    assert sandbox.files == {"fix.py": "created"}
+    sandbox.sh("python fix.py")
+    assert sandbox.files == {"fix.py": "created", "src/a.py": "modified"}
+    sandbox.write("fix.py", "print('nothing')")
+    sandbox.sh("python fix.py")
+    assert [(f.edits, f.confirmed) for f in sandbox.state.touched_files if f.path != "fix.py"] == [
+        (1, False)
+    ]
+
+
 def test_a_folder_that_was_moved_is_not_the_current_file():
     assert read_shell("mv old new_name").current_file is None
 

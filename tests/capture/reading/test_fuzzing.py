@@ -52,6 +52,12 @@ OK
   File "/testbed/a.py", line 3, in f
 ValueError: bad
 a.c:1:2: error: no
+    at f (a.js:3:1)
+  ● adds
+panic: no
+Failed example:
+Results (0.1s):
+       1 passed
 rm: cannot remove 'a.py': No such file or directory
 [... 90 characters elided ...]
 <returncode>1</returncode>

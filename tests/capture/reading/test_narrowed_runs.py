@@ -156,3 +156,65 @@ def test_a_wrong_option_is_shown_by_its_cause_and_not_by_the_usage_line(sandbox)
     sandbox.sh("pytest --no-such-option")
     [(_, message, _)] = sandbox.errors
     assert message.endswith("unrecognized arguments: --no-such-option")
+
+
+def test_a_fix_that_edits_nothing_closes_beside_a_test_that_is_always_skipped(sandbox):
+    write_two_tests(sandbox, "import os; os.environ['READY']", "pytest.skip()")
+    sandbox.sh("pytest -q")
+    sandbox.sh("pytest -q | tail -n 1", READY="yes")
+    assert sandbox.open == []
+
+
+SUGAR = """Test session starts (platform: linux, Python 3.13.0, pytest 9.2.0, pytest-sugar 1.1.1)
+collected 3 items
+
+ tests/test_a.py ✓✓         67% ██████▋
+
+―――――――――― test_b ――――――――――
+
+>   def test_b(): assert 0
+E   assert 0
+
+tests/test_b.py:2: AssertionError
+
+ tests/test_b.py \u2a2f         100% ██████████
+========== short test summary info ==========
+FAILED tests/test_b.py::test_b - assert 0
+
+Results (0.17s):
+       2 passed
+       1 failed
+         - tests/test_b.py:2 test_b
+"""
+PRETTY = """========== test session starts ==========
+collected 3 items
+
+tests/test_a.py ..        [ 66%]
+tests/test_b.py F
+tests/test_b.py:1 test_b - assert 0        [100%]
+========== FAILURES ==========
+__________ test_b __________
+
+E   assert 0
+
+tests/test_b.py:2: AssertionError
+Results (0.08s):
+         1 failed
+         2 passed
+"""
+
+
+@pytest.mark.parametrize("output", [SUGAR, PRETTY], ids=["sugar", "pretty"])
+def test_plugins_that_restyle_the_output(fixed, output):
+    fixed.tell("pytest", output, 1)
+    assert [(f.test_id, f.location) for f in fixed.state.open_failures] == [
+        (B, "tests/test_b.py:2")
+    ]
+    fixed.tell("pytest | tail -n 2", "Results (0.12s):\n       3 passed\n", 0)
+    assert fixed.open == []
+
+
+def test_a_heading_that_a_test_prints_is_no_failure(sandbox):
+    sandbox.write("test_it.py", "def test_a(): print('\\n___ results ___\\nfine')")
+    sandbox.sh("pytest -s test_it.py | head -n -1")
+    assert sandbox.open == []

@@ -48,6 +48,26 @@ def test_our_count_agrees_with_pytests_summary_line():
     assert all(named <= found < stated for _, stated, found, named in misses)
 
 
+def test_changed_files_agree_with_the_diff_that_the_agent_submitted(open_session):
+    """Run with -s for the figure and the misses."""
+    found, missed = 0, []
+    for path in trajectory_paths():
+        calls = list(calls_in(path))
+        if "git diff --cached" not in str(calls[-1][1]):
+            continue
+        session = open_session(path.stem)
+        for call in calls:
+            session.record_tool_call(*call)
+        submitted = set(re.findall(r"(?m)^diff --git a/(\S+)", calls[-1][2]))
+        files = session.state().touched_files
+        changed = {file.path for file in files if file.change not in ("deleted", "reverted")}
+        assert changed <= submitted
+        found += len(changed)
+        missed += sorted(submitted - changed)
+    print(f"\n{found} of {found + len(missed)} found. Missed:", *missed)
+    assert found >= 39
+
+
 def test_every_tool_is_known():
     calls = [call for path in trajectory_paths() for call in calls_in(path)]
     assert {call[0] for call in calls if read(*call).kind == "other"} == {"submit"}
@@ -74,6 +94,24 @@ def test_every_tool_is_known():
             "mini-gemini3--pytest-dev__pytest-6202",
             ["test_filter_traceback_path_no_longer_valid", "test_import_prepend_append"],
             ["src/_pytest/python.py"],
+        ),
+        (
+            "mini-gemini3--sympy__sympy-16597",
+            ["test_evaluate_false"],
+            ["sympy/core/assumptions.py", "sympy/core/tests/test_assumptions.py"],
+        ),
+        (
+            "mini-gemini3--django__django-11138",
+            [
+                "test_aware_datetime_in_local_timezone",
+                "test_aware_datetime_in_other_timezone",
+                "test_aware_datetime_with_microsecond",
+            ],
+            [
+                "django/db/backends/mysql/operations.py",
+                "django/db/backends/oracle/operations.py",
+                "django/db/backends/sqlite3/base.py",
+            ],
         ),
         ("mini-gemini3--pytest-dev__pytest-7490", [], ["src/_pytest/skipping.py"]),
         (
