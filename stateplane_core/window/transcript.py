@@ -14,6 +14,8 @@ from stateplane_core.window.items import Call, Codec, Item, Result
 MESSAGE_TOKENS = 4
 ATTACHMENT_TOKENS = 1_000
 
+_GATHER_EVERY = 400
+
 
 @dataclass(eq=False)
 class Exchange:
@@ -83,6 +85,7 @@ class Transcript:
         self.item_tokens: list[int] = []
         self._count = count
         self._copies: list[object] = []
+        self._gather_at = _GATHER_EVERY
         self._is_plain = True
         self._waiting: dict[str, list[tuple[Call, int]]] = {}
         self._repeats: Counter[str] = Counter()
@@ -114,6 +117,10 @@ class Transcript:
             plain = self.codec.plain(messages[source])
             self._is_plain &= plain is messages[source]
             self._copies.append(_copied(plain))
+        # Copies made one by one lie far apart in memory, and take twice as long to compare.
+        if len(self._copies) >= self._gather_at:
+            self._copies = list(map(_copied, self._copies))
+            self._gather_at = len(self._copies) + _GATHER_EVERY
 
     def request(self) -> str:
         """The user's latest words."""
