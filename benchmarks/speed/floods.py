@@ -34,15 +34,13 @@ def console(session: StatePlaneSession) -> str:
 
 
 def plugin(session: StatePlaneSession) -> str:
-    import pytest
-
-    cases = f"@pytest.mark.parametrize('n', range({_FAILURES}))"
-    Path("test_it.py").write_text(f"import pytest\n{cases}\ndef test_it(n): assert n == -1\n")
-    os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
-    # Pytest's own tracebacks would take minutes.
-    flags = ["-p", "stateplane", "--stateplane-session=default", "--stateplane-db=state.db"]
-    pytest.main(["-q", "--tb=no", "-rN", *flags])
+    _failing_run("-p", "stateplane", "--stateplane-session=default", "--stateplane-db=state.db")
     return _all_open(session)
+
+
+def bare(_: StatePlaneSession) -> str:
+    _failing_run()
+    return "Nothing is recorded"
 
 
 def output(session: StatePlaneSession) -> str:
@@ -60,6 +58,16 @@ def nesting(session: StatePlaneSession) -> str:
     session.record_tool_call("configure", arguments, "Done.")
     require("nested too deeply" in session.recall("nested deeply"), "a marker")
     return "Cut with a marker"
+
+
+def _failing_run(*flags: str) -> None:
+    import pytest
+
+    cases = f"@pytest.mark.parametrize('n', range({_FAILURES}))"
+    Path("test_it.py").write_text(f"import pytest\n{cases}\ndef test_it(n): assert n == -1\n")
+    os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+    # Printing the tracebacks would take minutes more.
+    require(pytest.main(["-q", "--tb=no", "-rN", *flags]) == 1, "failed tests")
 
 
 def _cut(session: StatePlaneSession, text: str) -> str:
@@ -87,6 +95,7 @@ def _test_id(number: int) -> str:
 
 
 if __name__ == "__main__":
-    floods = {flood.__name__: flood for flood in (failures, console, plugin, output, line, nesting)}
+    every = (failures, console, plugin, bare, output, line, nesting)
+    floods = {flood.__name__: flood for flood in every}
     with StatePlaneSession.local("state.db", workspace=None) as opened:
         print(floods[sys.argv[1]](opened))

@@ -7,7 +7,8 @@ _CAP_MEGABYTES = 1_000
 _TRIALS = {
     "failures": "50,000 failures in one `record_test_run`, then the context",
     "console": "50,000 failures in pytest's output, then the next prompt",
-    "plugin": "50,000 failed reports in one pytest run, recorded",
+    "plugin": "A pytest run of 50,000 failing tests, recorded",
+    "bare": "The same run without the plugin",
     "output": "A 100 MB output, then the next prompt and a recall",
     "line": "A 100 MB output with no space or line break, likewise",
     "nesting": "Arguments nested 100,000 deep",
