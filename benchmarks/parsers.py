@@ -35,6 +35,7 @@ OUTPUTS = {
     "lint warnings": ("eslint .", "", "#.js\n  1:1  warning  old\n"),
     "Go logs": ("go test", "", "    a_test.go:#: log\n        more\n"),
     "pytest-sugar": ("pytest", "Results (1s):", "\n       # passed"),
+    "Python dict": ("pytest", "{'stdout': ", "a='b\\n"),
     "prose": ("make", "", "compiling the module number # in its folder\n"),
     "view": ("cat a.py", "", "    total = total + #\n"),
     "search": ("grep -r x .", "", "a.py:#:x\n"),

@@ -1,8 +1,11 @@
 """Taking off what a harness wraps around a tool's output."""
 
+import ast
 import json
 import re
-from typing import NamedTuple
+from contextlib import suppress
+from itertools import islice
+from typing import Any, NamedTuple
 
 from stateplane_core.text import strip_escapes
 
@@ -33,6 +36,19 @@ _UNFINISHED = re.compile(
     r"|Command aborted|(?:Error: )?Command timed out|\[The command (?:has no new|timed out))",
     re.M,
 )
+_OBJECT = re.compile(r'\{\s*+"')
+_BLOCKS = re.compile(r'\[\s*+\{\s*+"type": ?"text"')
+_REPR = re.compile(
+    r"\{'\w++': |(?:[A-Z]\w++\()?(?:args|command|stdout|output|exit_code|returncode)="
+)
+_REPR_FIELD = re.compile(
+    r"\b(?P<name>\w{1,20}+)(?:': |=)(?P<value>-?\d{1,10}\b"
+    r"""|'(?:[^'\\\n]++|\\[\\'ntrxuU])*+'|"(?:[^"\\\n]++|\\[\\ntrxuU])*+")"""
+)
+_FORM_START = re.compile(r"(?s).{0,20000}?\nDirectory: [^\n]*+\n(?:Output|Stdout): ")
+_FORM_END = re.compile(rf"\nError: .*+\nExit Code: (?:{_CODE}|\(none\))")
+_STREAM = re.compile(r"^std(?:out|err):(?: \(empty\)$| |\n|$)", re.M | re.I)
+_MOST_FIELDS = 50
 _EDGE = 1000
 
 # A line by which a harness says that it left something out.
@@ -70,7 +86,12 @@ def plain(output: str) -> str:
 def unwrap(output: str, command: str = "") -> Unwrapped:
     """The command's own output, and the exit code that the harness wrote beside it."""
     unfinished = bool(_UNFINISHED.search(f"{output[:200]}\n{output[-300:]}"))
-    output, code = _from_json(output) or _from_tags(output) or _from_lines(output)
+    output = _text_of_blocks(output)
+    output, code = (
+        _from_fields(output) or _from_tags(output) or _from_form(output) or _from_lines(output)
+    )
+    if _STREAM.match(output) or (code is not None and "\nstderr:" in output):
+        output = _STREAM.sub("", output)
     if code == -1 and unfinished:
         code = None
     if "[stderr] " in output:
@@ -80,15 +101,8 @@ def unwrap(output: str, command: str = "") -> Unwrapped:
     return Unwrapped(output, code, unfinished)
 
 
-def _from_json(output: str) -> tuple[str, int | None] | None:
-    if not output.startswith('{"'):
-        return None
-    try:
-        fields = json.loads(output)
-    except (ValueError, RecursionError):
-        return None
-    if isinstance(fields.get("metadata"), dict):
-        fields |= fields["metadata"]
+def _from_fields(output: str) -> tuple[str, int | None] | None:
+    fields = _json_fields(output) or _repr_fields(output) or _tagged_fields(output)
     streams = [fields.get(key) for key in ("output", "stdout", "stderr")]
     texts = [stream for stream in streams if isinstance(stream, str)]
     codes = [fields.get(key) for key in ("exit_code", "returncode", "exitCode", "return_code")]
@@ -96,6 +110,61 @@ def _from_json(output: str) -> tuple[str, int | None] | None:
     if not texts or (code is None and "stdout" not in fields):
         return None
     return plain("\n".join(filter(None, texts))), code
+
+
+def _json_fields(output: str) -> dict[str, Any]:
+    fields = _json(output) if _OBJECT.match(output) else None
+    if not isinstance(fields, dict):
+        return {}
+    return fields | fields["metadata"] if isinstance(fields.get("metadata"), dict) else fields
+
+
+def _repr_fields(output: str) -> dict[str, Any]:
+    """Frameworks turn the dict or the object that a tool returns into text with `str`."""
+    if not _REPR.match(output) or "\n" in output.rstrip():
+        return {}
+    fields = {}
+    for field in islice(_REPR_FIELD.finditer(output), _MOST_FIELDS):
+        with suppress(SyntaxError, ValueError):
+            fields[field["name"]] = ast.literal_eval(field["value"])
+    return fields
+
+
+def _tagged_fields(output: str) -> dict[str, Any]:
+    if not output.startswith(("<stdout>", "<exit_code>")):
+        return {}
+    inside = {
+        tag: output.partition(f"<{tag}>")[2].rpartition(f"</{tag}>")[0].strip("\n")
+        for tag in ("stdout", "stderr", "exit_code")
+    }
+    code = inside.pop("exit_code")
+    return {**inside, "exit_code": int(code) if re.fullmatch(_CODE, code) else None}
+
+
+def _json(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _text_of_blocks(output: str) -> str:
+    """An MCP tool's result is a list of content blocks."""
+    blocks = _json(output) if _BLOCKS.match(output) else None
+    if not isinstance(blocks, list):
+        return output
+    texts = [block.get("text") for block in blocks if isinstance(block, dict)]
+    return plain("\n".join(text for text in texts if isinstance(text, str)))
+
+
+def _from_form(output: str) -> tuple[str, int | None] | None:
+    """Gemini CLI's lines, from `Command:` to `Exit Code:`."""
+    start = _FORM_START.match(output) if output.startswith("Command: ") else None
+    end = _FORM_END.search(output, max(start.end(), len(output) - _EDGE)) if start else None
+    if not (start and end):
+        return None
+    code = int(end["code"]) if end["code"] else None
+    return _STREAM.sub("", output[start.end() : end.start()]), code
 
 
 def _from_tags(output: str) -> tuple[str, int | None] | None:

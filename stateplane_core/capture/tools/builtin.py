@@ -55,8 +55,11 @@ def _commands(words: list[str], arguments: Mapping[str, Any]) -> Sequence[Effect
         return [Ran("")]
     if isinstance(action := arguments.get("action"), Mapping):
         arguments = action
-    if "python" in words and _RUNNERS.intersection(words):
+    is_interpreter = _RUNNERS.intersection(words) or words[-1:] in (["python"], ["repl"])
+    if {"python", "ipython"}.intersection(words) and is_interpreter:
         code, path = text_of(arguments, ("code",)), text_of(arguments, PATH)
+        if code and code.startswith("!") and "\n" not in code.strip():
+            return [Ran(code[1:])]
         if code or path:
             return [Ran(shlex.join(["python", "-c", code] if code else ["python", path or ""]))]
     if _OTHER_LANGUAGES.intersection(words):

@@ -190,11 +190,40 @@ def test_what_a_command_shows(command, output, kind, viewed, shows_source, may_w
         ("[stderr] hello\n\nExit code: 2\n[Command failed with exit code 2]", 2),
         ("$ make\nhello\nexit code: 2", 2),
         ('{"stdout": "hello", "stderr": "", "returncode": 2}', 2),
+        ('{\n  "output": "hello",\n  "exit_code": 2\n}', 2),
+        ("{'stdout': 'hello\\n', 'stderr': '', 'returncode': 2}", 2),
+        ("CompletedProcess(args=['make'], returncode=2, stdout='hello\\n', stderr='')", 2),
+        ('[{"type": "text", "text": "hello\\nexit code: 2"}]', 2),
+        ("<stdout>hello</stdout>\n<stderr></stderr>\n<exit_code>2</exit_code>", 2),
+        ("stdout: hello\nstderr: \nexit code: 2", 2),
+        ("exit code: 2\nstdout:\n\nstderr: hello", 2),
+        (
+            "Command: make\nDirectory: (root)\nStdout: hello\nStderr: (empty)\nError: (none)\n"
+            "Exit Code: 2\nSignal: (none)",
+            2,
+        ),
     ],
 )
 def test_each_harness_spells_the_exit_code_its_own_way(wrapped, exit_code):
     reading = read_shell("make", wrapped)
     assert (reading.output.strip(), reading.exit_code) == ("hello", exit_code)
+
+
+@pytest.mark.parametrize(
+    "output", ["{'name': 'hello', 'exit_code': 2}", "output='a' returncode=2\nmore", "[{}]"]
+)
+def test_a_programs_own_data_is_no_wrapper(output):
+    reading = read_shell("python a.py", output)
+    assert (reading.output, reading.exit_code) == (output, None)
+
+
+@pytest.mark.parametrize(
+    ("name", "code"),
+    [("python_repl", "import pytest; pytest.main()"), ("execute_ipython_cell", "!pytest -q")],
+)
+def test_tests_that_run_in_an_interpreter(sandbox, name, code):
+    sandbox.session.record_tool_call(name, {"code": code}, "FAILED a.py::t\n1 failed in 0.1s")
+    assert sandbox.open == ["a.py::t"]
 
 
 def test_a_scripts_error_is_current_until_that_command_succeeds(local):

@@ -62,6 +62,9 @@ rm: cannot remove 'a.py': No such file or directory
 [... 90 characters elided ...]
 <returncode>1</returncode>
 {"stdout": 1}
+{'stdout': 'a\\x1', 'returncode': 01}
+[{"type": "text", "text": 1}, 2]
+<stdout>a</stdout><exit_code>1</exit_code>
 exit code: 1
 """.splitlines()
 NAMES = "bash shell edit read apply_patch str_replace_editor update_plan run_tests move_file grep"
