@@ -145,11 +145,11 @@ def test_a_message_goes_on_where_its_first_line_says_nothing(sandbox, command, r
 
 
 def test_a_password_among_the_parameters_does_not_part_a_test_from_its_error(sandbox):
-    source = "@pytest.mark.parametrize('x', ['password=abc123'])\ndef test_a(x): 1 / 0\n"
+    source = "@pytest.mark.parametrize('x', ['db://a:hunter2@b'])\ndef test_a(x): 1 / 0\n"
     sandbox.write("test_it.py", f"import pytest\n{source}")
     sandbox.sh("pytest")
     [failure] = sandbox.state.open_failures
-    assert (failure.name, failure.location) == ("test_a[password=abc123]", "test_it.py:3")
+    assert (failure.name, failure.location) == ("test_a[db://a:hunter2@b]", "test_it.py:3")
 
 
 def test_a_wrong_option_is_shown_by_its_cause_and_not_by_the_usage_line(sandbox):
