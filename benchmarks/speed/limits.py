@@ -1,5 +1,8 @@
 """Inputs far past the usual size, each in a process of its own under a memory cap."""
 
+import math
+import sys
+
 from benchmarks.speed.bench import Bench, Trial
 from benchmarks.speed.processes import capped
 
@@ -21,5 +24,12 @@ def measure(bench: Bench) -> list[Trial]:
 
 def _trial(bench: Bench, name: str, work: str) -> Trial:
     folder = bench.folder(f"limit-{name}")
-    output, seconds, peak = capped(bench, folder, _CAP_MEGABYTES, "benchmarks.speed.floods", name)
+    try:
+        output, seconds, peak = capped(
+            bench, folder, _CAP_MEGABYTES, "benchmarks.speed.floods", name
+        )
+    except RuntimeError as error:
+        # The other rows take too long to lose them to this one.
+        print(error, file=sys.stderr)
+        return Trial(work, "Failed", math.nan, math.nan, _CAP_MEGABYTES, is_met=False)
     return Trial(work, output.splitlines()[-1], seconds, peak, _CAP_MEGABYTES, is_met=True)
