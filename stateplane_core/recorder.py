@@ -15,7 +15,7 @@ from stateplane_core.capture.workspace import Workspace
 from stateplane_core.disk_sync import DiskCheck, sync_disk
 from stateplane_core.errors import StatePlaneError, StoreError
 from stateplane_core.events.envelope import NOBODY, Origin
-from stateplane_core.events.payloads import FileChanged, Payload, ToolCalled
+from stateplane_core.events.payloads import DecisionMade, FileChanged, Payload, ToolCalled
 from stateplane_core.intake import Intake
 from stateplane_core.journal import Journal
 from stateplane_core.state.ledger import Ledger
@@ -45,6 +45,9 @@ class Recorder:
 
     def read(self, call: ToolCall) -> Reading:
         reading = self._reader.read(call, self.root)
+        if call.name.endswith(RECALL_TOOL):
+            # Its first line is only our own notice.
+            return replace(reading, outcome="")
         if self._screen and (masked := mask(call.output)) is not call.output:
             # Shortened to one line, an order might no longer be recognised.
             outcome = self._reader.read(replace(call, output=masked), self.root).outcome
@@ -119,7 +122,10 @@ def _tool_called(intake: Intake, reading: Reading) -> tuple[ToolCalled, dict[str
     )
     # A recalled passage is stored already, and a second copy would crowd later searches.
     evidence = None if call.name.endswith(RECALL_TOOL) else fingerprint(call.output)
-    long_arguments = fingerprint(arguments) if len(arguments) > _SHORT_ARGUMENTS else None
+    # A summary shows short arguments, but not a decision's reasons.
+    decides = any(isinstance(payload, DecisionMade) for payload in reading.branch_payloads)
+    is_kept = decides or len(arguments) > _SHORT_ARGUMENTS
+    kept_arguments = fingerprint(arguments) if is_kept else None
     result = _DURATION.sub("", reading.output)
     called = ToolCalled(
         name=shorten(call.name, _LONGEST_NAME),
@@ -130,12 +136,12 @@ def _tool_called(intake: Intake, reading: Reading) -> tuple[ToolCalled, dict[str
         exit_code=reading.exit_code,
         failed=reading.failed,
         evidence=evidence,
-        arguments=long_arguments,
+        arguments=kept_arguments,
         signature=fingerprint(call.name, arguments, result)[:12],
         viewed=reading.viewed,
         failed_edits=reading.failed_edits,
         current_file=reading.current_file,
         shows_source=reading.shows_source,
     )
-    texts = {evidence: call.output, long_arguments: arguments}
+    texts = {evidence: call.output, kept_arguments: arguments}
     return called, {hash: text for hash, text in texts.items() if hash}

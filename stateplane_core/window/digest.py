@@ -6,7 +6,10 @@ from weakref import WeakKeyDictionary
 from stateplane_core.capture.screening import mask
 from stateplane_core.context.policy import StatePlaneContextPolicy, shows
 from stateplane_core.context.tokens import counter
+from stateplane_core.events.payloads import DecisionMade
 from stateplane_core.journal import Journal
+from stateplane_core.state.records import recall_id
+from stateplane_core.text import one_line
 from stateplane_core.window.assembly import pinned_before
 from stateplane_core.window.attention import Attention, PastStep
 from stateplane_core.window.catchup import CatchUp
@@ -40,8 +43,8 @@ class Digester:
         steps = self._past_steps(transcript, keep)
         lines = opening(keep)
         if shows(self._policy, "episodes"):
-            calls = (call for step in steps if step.dropped for call in step.calls)
-            dropped = [call for call in calls if not _is_listed_as_read(call, context)]
+            calls = [call for step in steps if step.dropped for call in step.calls]
+            dropped = [c for c in _not_listed_as_read(calls, context) if _still_holds(c, context)]
             allowance = max(_FEWEST_TOKENS, int(budget * _ACTIONS_SHARE))
             lines += action_lines(dropped, allowance, self._count)
         budget -= self._count("\n".join(lines))
@@ -94,9 +97,32 @@ class Digester:
         return offers
 
 
-def _is_listed_as_read(call: PastCall, context: str) -> bool:
-    viewed = call.reading.viewed if call.reading.kind == "view" else ()
-    return bool(viewed) and all(f"- {path} (recall " in context for path in viewed)
+def _still_holds(call: PastCall, context: str) -> bool:
+    """The context has the plan and the decisions that stand. Older ones would mislead."""
+    return all(
+        isinstance(noted, DecisionMade) and f"- {one_line(noted.title, 600)}" in context
+        for noted in call.reading.branch_payloads
+    )
+
+
+def _not_listed_as_read(calls: Sequence[PastCall], context: str) -> list[PastCall]:
+    """The context names a file's last view. That may be a few lines, so its fullest stays too."""
+    views = {id(call): call for call in calls if call.reading.kind == "view"}
+    by_size = sorted(views.values(), key=lambda call: len(call.reading.output))
+    fullest = {path: call for call in by_size for path in call.reading.viewed}
+
+    def is_listed(call: PastCall, path: str) -> bool:
+        start = f"- {path} (recall "
+        if fullest[path] is not call:
+            return start in context
+        return any(f"{start}{recall_id(call.event)}{end}" in context for end in ",)")
+
+    return [
+        call
+        for call in calls
+        if not (id(call) in views and call.reading.viewed)
+        or not all(is_listed(call, path) for path in call.reading.viewed)
+    ]
 
 
 def _still_sent(transcript: Transcript, keep: int, steps: Sequence[PastStep]) -> list[str]:

@@ -23,11 +23,13 @@ def opening(dropped_steps: int) -> list[str]:
 
 def action_lines(calls: Sequence[PastCall], budget: int, count: Callable[[str], int]) -> list[str]:
     """The newest that fit, oldest first. Repeats, such as reads of one file, share a line."""
-    alike: dict[str, list[PastCall]] = {}
+    alike: dict[tuple[str, str], list[PastCall]] = {}
     for call in reversed(calls):
-        alike.setdefault(_action(call), []).append(call)
+        # Two scripts in here-documents have one summary.
+        script = call.command if any(each.kind == "ran" for each in call.sources) else ""
+        alike.setdefault((_action(call), script), []).append(call)
     lines: list[str] = []
-    for action, repeats in alike.items():
+    for (action, _), repeats in alike.items():
         newest = repeats[0].reading
         ids = " ".join(recall_id(call.event) for call in reversed(repeats[:_IDS_PER_FILE]))
         line = f"- [{ids}] {action}"

@@ -14,8 +14,15 @@ _MOVES_THE_TREE = re.compile(
     r"\bgit (?:-C \S+ )?(?:stash|reset|checkout|switch|restore|apply|revert|pull|merge|rebase)\b"
     r"|(?:^|[;&|] ?)patch\b"
 )
+_SHOWS_UNNAMED_FILES = re.compile(
+    r"\bgit (?:-C \S+ )?(?:show|diff|log)\b|\bxargs\b| -exec |--no-filename"
+    r"|\b(?:cat|head|tail|nl|sed|awk) [^|;&\n]{0,200}\*|\b(?:grep|rg) (?:-\w+ )*-\w*[hI]"
+)
+_NAMES_ITS_FILE = re.compile(r"[\w./-]{1,300}\.\w{1,8}(?:[:-]|$)")
 # A shorter line, such as a closing bracket, stands in too many places to say which one went.
 _TELLING_CHARS = 8
+
+IsOutdated = Callable[[str], bool]
 
 
 class LaterCalls:
@@ -31,6 +38,7 @@ class LaterCalls:
         self._replaced: dict[str, set[str]] = {}
         self._removed: set[str] = set()
         self._rewritten: set[str] = set()
+        self._created: set[str] = set()
         self._repeated: set[tuple[str, str]] = set()
 
     def add(self, call: PastCall) -> None:
@@ -39,6 +47,7 @@ class LaterCalls:
         in_part = {written.path for written in reading.written if not written.whole}
         claimed = (path for edit in reading.edits for path in (edit.path, edit.old_path) if path)
         self.add_rewritten(path for path in claimed if path not in in_part)
+        self._created.update(edit.path for edit in reading.edits if edit.change == "created")
         for written in reading.written:
             old = {line for line in map(str.strip, written.old.splitlines()) if line}
             telling = {line for line in old if len(line) >= _TELLING_CHARS}
@@ -74,10 +83,17 @@ class LaterCalls:
         # An error from before an edit may be fixed by now; state says which ones stand.
         if call.reading.failed and (self._rewritten or self._replaced):
             return ()
-        if any(path in call.command for path in self._rewritten):
+        # After a `cd`, a command and its hits spell a path only in part.
+        names = {path.rpartition("/")[2] for path in self._rewritten} - {"."}
+        if any(name in call.command for name in names if "." in name):
             return ()
-        search_hits = {f"{path}{mark}" for path in self._rewritten for mark in ":-"}
-        return self._without(source.passages, self._removed | search_hits)
+        if source.kind == "found" and any("*" in name for name in names):
+            return ()
+        passages: Sequence[Passage] = source.passages
+        if self._rewritten - self._created and _SHOWS_UNNAMED_FILES.search(call.command):
+            passages = self._cut(passages, lambda line: not _NAMES_ITS_FILE.match(line))
+        hits = {f"{name}{mark}" for name in names for mark in (":-" if "." in name else "/")}
+        return self._without(passages, self._removed | hits)
 
     def _without(self, passages: Sequence[Passage], fragments: set[str]) -> Sequence[Passage]:
         if not fragments:
@@ -86,13 +102,13 @@ class LaterCalls:
         present = [fragment for fragment in fragments if fragment in whole]
         if not present:
             return passages
-        return [rest for part in passages for rest in self._rest_of(part, present)]
+        return self._cut(passages, lambda line: any(fragment in line for fragment in present))
 
-    def _rest_of(self, part: Passage, fragments: list[str]) -> Iterator[Passage]:
-        def is_outdated(text: str) -> bool:
-            return any(fragment in text for fragment in fragments)
+    def _cut(self, passages: Sequence[Passage], is_outdated: IsOutdated) -> Sequence[Passage]:
+        return [rest for part in passages for rest in self._rest_of(part, is_outdated)]
 
-        if not is_outdated("\n".join(part.lines)):
+    def _rest_of(self, part: Passage, is_outdated: IsOutdated) -> Iterator[Passage]:
+        if not any(map(is_outdated, part.lines)):
             yield part
             return
         offset = 0

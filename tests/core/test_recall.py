@@ -50,3 +50,10 @@ def test_a_models_mistakes_come_back_as_text(open_session):
     assert 'no decision "x"' in DECIDE.run(session, {"title": "y", "supersedes": "x"})
     assert "'in_progress'" in PLAN.run(session, {"subtasks": [{"title": "a", "status": "wip"}]})
     assert session.state().event == 0
+
+
+def test_a_decisions_reasons_can_be_recalled(open_session):
+    session = open_session()
+    arguments = {"title": "Use a dict", "rationale": "Counter breaks pickling"}
+    event = session.record_tool_call("stateplane_record_decision", arguments, "Recorded.")
+    assert all("breaks pickling" in session.recall(q) for q in ("pickling", f"out-{event}"))
