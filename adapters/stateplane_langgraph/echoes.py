@@ -32,7 +32,7 @@ class Echoes:
         return map_messages(output, self._list, self._lone)
 
     def _lone(self, message: Any) -> Any:
-        if _is_block(message):
+        if self._is_block(message):
             # The node meant the newest message.
             return self._transcript[-1] if self._transcript else []
         return next(iter(self._list([message])), [])
@@ -41,7 +41,7 @@ class Echoes:
         messages = [message for message in given if not _removes_block(message)]
         ours = sum(id(message) in self._identities for message in messages)
         # One message that reads like an earlier one is a new reply, and no echo.
-        is_echo = ours > 1 or any(map(_is_block, messages))
+        is_echo = ours > 1 or any(map(self._is_block, messages))
         if not is_echo:
             return [self._original_of(message) for message in messages]
         restored: list[Any] = []
@@ -54,9 +54,18 @@ class Echoes:
                 restored += sent.dropped
                 if sent.original is not None:
                     restored.append(_unedited(message, sent))
-            elif not _is_block(message):
+            elif not self._is_block(message):
                 restored.append(self._original_of(message))
         return restored
+
+    def _is_block(self, message: Any) -> bool:
+        return is_block(text := _users_text(message)) and text in self._blocks
+
+    @cached_property
+    def _blocks(self) -> set[str]:
+        """Only those that we added: a user may have pasted a context into a message."""
+        given = set(map(id, self._transcript))
+        return {_users_text(message) for message in self._prompt if id(message) not in given}
 
     def _original_of(self, message: Any) -> Any:
         if id(message) not in self._identities:
@@ -77,7 +86,7 @@ class Echoes:
         source = len(self._transcript)
         untouched = set(map(id, self._transcript))
         for place, message in reversed(list(enumerate(self._prompt))):
-            if not _is_block(message):
+            if not self._is_block(message):
                 is_copy = id(message) not in untouched
                 source = sources[place] = next(
                     at
@@ -114,14 +123,11 @@ def _outline(message: Any) -> Hashable:
     return item.role, item.text, calls, tuple(result.call_id for result in item.results)
 
 
-def _is_block(message: Any) -> bool:
+def _users_text(message: Any) -> str:
     if isinstance(message, BaseMessage):
-        return message.type == "human" and is_block(message.text)
-    return (
-        is_message(message)
-        and (item := MESSAGES.read(message)).role == "user"
-        and is_block(item.text)
-    )
+        return message.text if message.type == "human" else ""
+    is_users = is_message(message) and (item := MESSAGES.read(message)).role == "user"
+    return item.text if is_users else ""
 
 
 def _removes_block(message: Any) -> bool:

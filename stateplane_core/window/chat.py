@@ -24,6 +24,11 @@ class ChatCodec:
         role, content = fields.get("role"), fields.get("content")
         if role not in _ROLES:
             raise InvalidInputError(f"its role is {role!r}, not one of {', '.join(_ROLES)}")
+        if isinstance(content, list) and any(map(_is_anthropic_tool_part, content)):
+            raise InvalidInputError(
+                "it has a tool_result part, as in Anthropic's format. Pass OpenAI chat messages: "
+                'calls in "tool_calls", and results in messages with the role "tool"'
+            )
         text, attachments = text_in(content), attachments_in(content)
         if role in ("tool", "function"):
             result = Result(str(fields.get("tool_call_id") or ""), text)
@@ -48,6 +53,10 @@ class ChatCodec:
             return message
         kept = {name: value for name, value in fields.items() if name != "thinking_blocks"}
         return {**kept, "content": content or None}
+
+
+def _is_anthropic_tool_part(part: object) -> bool:
+    return isinstance(part, Mapping) and part.get("type") == "tool_result"
 
 
 def _calls_in(fields: Mapping[str, Any]) -> tuple[Call, ...]:

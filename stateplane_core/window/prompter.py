@@ -8,6 +8,8 @@ from typing import Any
 
 from stateplane_core.context.policy import StatePlaneContextPolicy
 from stateplane_core.context.tokens import counter
+from stateplane_core.context.wording import CONTEXT_HEADER, is_block
+from stateplane_core.errors import StoreError
 from stateplane_core.events.envelope import Origin
 from stateplane_core.events.payloads import PromptSent
 from stateplane_core.journal import Journal
@@ -51,7 +53,7 @@ class Prompter:
                     break
             else:
                 transcript = Transcript(codec, actor, self._count)
-            transcript.extend(messages)
+            transcript.extend(messages, self._is_our_block)
             self._transcripts = [*self._transcripts[1 - _TRANSCRIPTS_KEPT :], transcript]
             return transcript
 
@@ -122,6 +124,17 @@ class Prompter:
             )
             self._log(prompt, window, origin)
             return None if self._policy.observe_only else block
+
+    def _is_our_block(self, text: str) -> bool:
+        """A user may paste a context above their own words, and those must never be dropped."""
+        if not is_block(text):
+            return False
+        if not text.startswith(CONTEXT_HEADER):
+            return "\n\n" not in text
+        try:
+            return self._journal.blob(fingerprint(text)) is not None
+        except StoreError:
+            return False
 
     def _window(self, prompt: int | None) -> Window | None:
         if prompt is None:

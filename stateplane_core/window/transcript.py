@@ -5,9 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from stateplane_core.context.wording import is_block
 from stateplane_core.errors import InvalidInputError
-from stateplane_core.intake import MAX_NESTING, Intake, as_text, call_key, take_in
+from stateplane_core.intake import MAX_NESTING, MAX_TEXT_CHARS, Intake, as_text, call_key, take_in
 from stateplane_core.text import fingerprint
 from stateplane_core.window.items import Call, Codec, Item, Result
 
@@ -104,14 +103,14 @@ class Transcript:
             return True
         return self._copies == plain()[:length]
 
-    def extend(self, messages: Sequence[Any]) -> None:
+    def extend(self, messages: Sequence[Any], is_ours: Callable[[str], bool]) -> None:
         for source in range(len(self._copies), len(messages)):
             try:
                 item = self.codec.read(messages[source])
             except InvalidInputError as error:
                 raise InvalidInputError(f"message {source}: {error}") from None
             # A host that feeds a prepared request back in would pile our blocks up for good.
-            if item.role != "user" or not is_block(item.text):
+            if item.role != "user" or not is_ours(item.text):
                 self.sources.append(source)
                 self._add(item)
             plain = self.codec.plain(messages[source])
@@ -142,7 +141,7 @@ class Transcript:
     def _add(self, item: Item) -> None:
         position = len(self.items)
         said = [item.text, *(f"{c.id} {c.name} {as_text(c.arguments)}" for c in item.calls)]
-        heard = [f"{result.call_id} {result.text}" for result in item.results]
+        heard = [f"{result.call_id} {_or_its_hash(result.text)}" for result in item.results]
         self.anchors.append(fingerprint(self.anchors[-1], item.role, *said, *heard))
         own_tokens = MESSAGE_TOKENS + ATTACHMENT_TOKENS * item.attachments + self._count(item.text)
         own_tokens += sum(self._count(f"{c.name} {as_text(c.arguments)}") for c in item.calls)
@@ -199,6 +198,11 @@ class Transcript:
             earlier.owns_id = False
         self._id_owners[result.call_id] = exchange
         return exchange
+
+
+def _or_its_hash(text: str) -> str:
+    """Spares a huge output the copy that joining it to its id would make."""
+    return text if len(text) <= MAX_TEXT_CHARS else fingerprint(text)
 
 
 def _copied(value: object, depth: int = 0) -> object:

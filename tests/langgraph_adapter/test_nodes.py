@@ -187,6 +187,15 @@ def test_a_reply_that_repeats_an_old_one_is_still_one_message(open_session):
     }
 
 
+def test_a_context_that_the_user_pasted_stays_in_the_graphs_state(open_session):
+    session = open_session()
+    session.record_goal("Ship it")
+    pasted = {"role": "user", "content": f"{session.context().text}\n\nNow fix the discount."}
+    reply = {"role": "assistant", "content": "Done."}
+    node = wrap_node(lambda state: {"messages": [*state["messages"], reply]}, session)
+    assert node({"messages": [pasted]}) == {"messages": [pasted, reply]}
+
+
 def test_sends_interrupts_and_removals_hold_no_block(open_session):
     def node(state):
         interrupt({"shown": state["messages"]})

@@ -1,5 +1,7 @@
 """Restarts, rewinds, host edits, and several conversations on one session."""
 
+import pytest
+
 from stateplane_core.session import engine_of
 from tests.chat import Chat, assistant, blocks, extends, failure, text_of, tool
 
@@ -158,3 +160,11 @@ def test_pruned_blocks_are_made_again(open_session):
     chat.busy(12)
     engine_of(chat.session).journal.store.prune("s", chat.session.state().event + 1)
     assert "Still here" in text_of(chat.fork(session=open_session(history_tokens=800)).send())
+
+
+@pytest.mark.parametrize("own_words", ["\n\nNow fix the discount.", "\n- and fix the discount"])
+def test_a_users_words_under_a_pasted_context_are_sent(open_session, own_words):
+    session = open_session()
+    session.record_goal("Ship it")
+    task = session.context().text + own_words
+    assert Chat(session, task=task).send()[1]["content"] == task

@@ -3,6 +3,7 @@ import itertools
 
 import pytest
 
+from stateplane import StatePlaneError
 from stateplane_core.context.tokens import estimate
 from stateplane_core.explain import past_prompt
 from stateplane_core.session import engine_of
@@ -192,3 +193,9 @@ def test_any_past_prompt_can_be_explained(open_session):
         texts = [block.text for block in layout.blocks]
         assert [*filter(None, [layout.digest]), *texts] == blocks(request)
         assert receipt.warnings == []
+
+
+def test_anthropics_format_is_refused_rather_than_sent_uncut(open_session):
+    result = {"type": "tool_result", "tool_use_id": "a", "content": "Done."}
+    with pytest.raises(StatePlaneError, match=r"message 0: .*Anthropic"):
+        open_session().prepare_messages([{"role": "user", "content": [result]}])
