@@ -14,7 +14,6 @@ from stateplane_core.capture.runs.ids import (
 from stateplane_core.capture.runs.scope import Scope, scope_of
 from stateplane_core.capture.shell.steps import steps_of
 from stateplane_core.capture.shell.syntax import parse
-from stateplane_core.capture.workspace import SUBFOLDER
 from stateplane_core.events.payloads import (
     FileChanged,
     Payload,
@@ -22,7 +21,7 @@ from stateplane_core.events.payloads import (
     TestsRan,
     TestsRemoved,
 )
-from stateplane_core.state.ledger import WorkspaceLedger
+from stateplane_core.state.ledger import SUBFOLDER, WorkspaceLedger
 from stateplane_core.state.records import Failure, TestRun
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from stateplane_core.events.payloads import Change, DiskSeen, FileChanged
+from stateplane_core.state.failures import restore_tests
 from stateplane_core.state.ledger import HISTORY, WorkspaceLedger, put
 from stateplane_core.state.protection import rules_protecting
 from stateplane_core.state.records import Constraint, TouchedFile, Violation
@@ -47,7 +48,7 @@ def _touch(
         path=patch.path,
         change=_net_change(patch, original, after, old_path),
         old_path=old_path,
-        summary=patch.summary or (earlier.summary if earlier else ""),
+        summary=patch.summary or _lasting_summary(earlier, after),
         original_hash=original,
         hash=after,
         added_lines=_sum(earlier.added_lines if earlier else None, patch.added_lines),
@@ -57,6 +58,7 @@ def _touch(
         event=number,
     )
     put(space.touched_files, patch.path, touched)
+    restore_tests(space, touched)
     for rule in rules_protecting(patch.path, rules):
         key = f"{rule.key}\n{patch.path}"
         broken = space.violations.pop(key, None)
@@ -69,6 +71,14 @@ def _touch(
                 confirmed=patch.confirmed,
                 event=number,
             )
+
+
+def _lasting_summary(earlier: TouchedFile | None, now: str | None) -> str:
+    """A description outlasts a further change, but a quoted line may be gone."""
+    if not earlier:
+        return ""
+    is_quote = earlier.summary.startswith(("+ ", "- "))
+    return "" if is_quote and (now is None or now != earlier.hash) else earlier.summary
 
 
 def _is_back(patch: FileChanged, original: str | None, now: str | None) -> bool:

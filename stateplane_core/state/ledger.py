@@ -38,6 +38,10 @@ RECENT = 50
 HISTORY = 500
 
 
+# The key in `Disk.files` of the workspace's place in its repository, if that is not the root.
+SUBFOLDER = "."
+
+
 @dataclass
 class Disk:
     """The workspace as last seen: a commit, and the hash of each file that differs from it."""
@@ -52,6 +56,8 @@ class WorkspaceLedger:
     open_failures: dict[str, Failure] = field(default_factory=dict)
     resolved_failures: dict[str, Failure] = field(default_factory=dict)
     gone_failures: dict[str, Failure] = field(default_factory=dict)
+    # For a failure seen in a file that had been changed: that file's hash at the time, if known.
+    failed_in: dict[str, str | None] = field(default_factory=dict)
     flaky_tests: dict[str, int] = field(default_factory=dict)
     test_runs: dict[int, TestRun] = field(default_factory=dict)
     learned_procedures: dict[str, Procedure] = field(default_factory=dict)

@@ -11,7 +11,11 @@ _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 
 def rules_protecting(path: str, rules: Iterable[Constraint]) -> list[Constraint]:
-    return [rule for rule in rules if any(_glob(glob).fullmatch(path) for glob in rule.protects)]
+    return [rule for rule in rules if any(matches(glob, path) for glob in rule.protects)]
+
+
+def matches(glob: str, path: str) -> bool:
+    return bool(_glob(glob).fullmatch(path))
 
 
 @lru_cache(maxsize=1024)

@@ -16,10 +16,8 @@ from stateplane_core.capture.workspace.git import Git, WorkspaceError
 from stateplane_core.capture.workspace.patches import Difference, patches
 from stateplane_core.events.payloads import DiskSeen, Payload
 from stateplane_core.state.files import ABSENT
-from stateplane_core.state.ledger import Disk
+from stateplane_core.state.ledger import SUBFOLDER, Disk
 
-# Among the files, this key holds the workspace's place in its repository, if it is a subfolder.
-SUBFOLDER = "."
 _SAMPLE = 20
 
 
