@@ -51,6 +51,21 @@ def workspace_folder(workspace: object) -> Path | None:
     return Path(workspace).expanduser().resolve()
 
 
+def start_folder(workspace: object) -> str:
+    """Where, in the workspace, the relative paths of the agent's tools start."""
+    root = workspace_folder(...) if workspace is ... else None
+    return Path.cwd().relative_to(root).as_posix() if root else "."
+
+
+def protect(value: object) -> bool:
+    if not isinstance(value, bool):
+        raise InvalidInputError(
+            f"protect must be True or False (got {value!r:.80}). "
+            "Name the paths in record_user_constraint(..., protects=[...])."
+        )
+    return value
+
+
 def session_policy(policy: object, token_budget: int | None) -> StatePlaneContextPolicy:
     policy = StatePlaneContextPolicy() if policy is None else _policy(policy)
     return policy if token_budget is None else changed(policy, token_budget=token_budget)

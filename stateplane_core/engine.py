@@ -52,6 +52,7 @@ class Engine:
         policy: StatePlaneContextPolicy,
         *,
         folder: Path | None = None,
+        start: str = ".",
         workspace_id: str | None = None,
         plugins: Sequence[object] = (),
     ) -> "Engine":
@@ -59,7 +60,7 @@ class Engine:
         checked_id("session_id", session_id)
         workspace_id = chosen_workspace_id(workspace_id)
         counter(policy.tokenizer)
-        reader = Reader(plugins)
+        reader = Reader(plugins, start)
         workspace = _watched(folder, label_of(target)) if folder else None
         store = open_store(target, create=True)
         try:

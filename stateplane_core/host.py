@@ -42,16 +42,6 @@ class Host:
         self._prompter.read(messages, CHAT, None)
         return self.prepare(messages, CHAT)
 
-    def record_transcript(
-        self, messages: Sequence[M], codec: Codec[M], origin: Origin = NOBODY
-    ) -> None:
-        """Record the transcript's unseen calls, when no model call follows."""
-        with self.guarded():
-            self._engine.settled()
-            self._prompter.record_only(messages, codec, origin)
-            return
-        self._keep_newest_calls(messages, codec, origin)
-
     def record(self, call: Call, result: Result, origin: Origin = NOBODY) -> None:
         """Record a call at once. A transcript that shows the same id and text adds nothing."""
         intake: Intake | None = None
@@ -99,7 +89,9 @@ class Host:
     def wired(self) -> AbstractContextManager[None]:
         """Hold this while a tool runs, so that its `pytest` records here. It never blocks."""
         is_local = self._engine.recorder.root is not None
-        return wiring.wired(self._engine.environment() if is_local else {})
+        # The plugin adds a line to pytest's output, and that would change the next request.
+        is_wired = is_local and not self._engine.policy.observe_only
+        return wiring.wired(self._engine.environment() if is_wired else {})
 
     @contextmanager
     def guarded(self) -> Iterator[None]:

@@ -56,6 +56,7 @@ class StatePlaneSession:
             session_id,
             checked.session_policy(policy, token_budget),
             folder=checked.workspace_folder(workspace),
+            start=checked.start_folder(workspace),
             workspace_id=workspace_id,
             plugins=plugins,
         )
@@ -79,6 +80,7 @@ class StatePlaneSession:
             session_id,
             checked.session_policy(policy, token_budget),
             folder=checked.workspace_folder(workspace),
+            start=checked.start_folder(workspace),
             workspace_id=workspace_id,
             plugins=plugins,
         )

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -25,7 +26,7 @@ def command_line(config: pytest.Config, root: Path) -> str:
         path = path.relative_to(root) if path.is_relative_to(root) else path
         return path.as_posix() + separator + rest
 
-    words = ["pytest"]
+    words = ["python", "-m", "pytest"] if _runs_as_a_module() else ["pytest"]
     for word in _without_our_options(iter(config.invocation_params.args)):
         option, equals, value = word.partition("=")
         is_target = word in options.file_or_dir and words[-1] not in ("-k", "-m")
@@ -37,6 +38,12 @@ def command_line(config: pytest.Config, root: Path) -> str:
     if cwd != root and not options.file_or_dir:
         words += map(from_root, getattr(config, "args", None) or ["."])
     return shlex.join(words)
+
+
+def _runs_as_a_module() -> bool:
+    """That puts the current folder on the path, and many projects cannot be imported without it."""
+    spec = getattr(sys.modules.get("__main__"), "__spec__", None)
+    return spec is not None and spec.name == "pytest.__main__"
 
 
 def _without_our_options(words: Iterator[str]) -> list[str]:

@@ -10,6 +10,7 @@ from langchain_core.runnables import Runnable, RunnableLambda
 from langgraph.graph.state import CompiledStateGraph, StateGraph
 from langgraph.prebuilt import ToolNode
 
+from stateplane_core import arguments as checked
 from stateplane_core.errors import InvalidInputError
 from stateplane_langgraph.discovery import Builder, model_paths, nodes_in
 from stateplane_langgraph.nodes import wrapped_function, wrapped_runnable
@@ -42,7 +43,9 @@ def wrap_graph(
         raise InvalidInputError(
             f"wrap_graph got {type(graph).__name__}. Give it a StateGraph, compiled or not."
         )
-    if protect and not any(isinstance(node, ToolNode) for _, node in nodes_in(builder)):
+    if checked.protect(protect) and not any(
+        isinstance(node, ToolNode) for _, node in nodes_in(builder)
+    ):
         raise InvalidInputError(
             "protect=True checks calls in a ToolNode, and this graph has none. "
             "Run its tools in a ToolNode, or leave protect off."

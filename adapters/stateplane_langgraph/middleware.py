@@ -9,6 +9,7 @@ from langchain_core.messages import ToolMessage
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import Command
 
+from stateplane_core import arguments as checked
 from stateplane_core.session import engine_of
 from stateplane_core.window.items import Call
 from stateplane_langgraph.prompts import prepare
@@ -29,7 +30,7 @@ class StatePlaneMiddleware(AgentMiddleware[Any, Any, Any]):
 
     def __init__(self, session: SessionSource, *, protect: bool = False) -> None:
         self._sessions = sessions_from(session)
-        self._protect = protect
+        self._protect = checked.protect(protect)
         self.tools = stateplane_tools(session)
 
     def wrap_model_call(

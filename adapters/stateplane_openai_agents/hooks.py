@@ -11,6 +11,7 @@ from agents import Agent, ModelResponse, RunConfig, RunContextWrapper, RunHooks,
 from agents.lifecycle import RunHooksBase
 from agents.run_config import CallModelData, CallModelInputFilter, ModelInputData
 
+from stateplane_core import arguments as checked
 from stateplane_core.errors import InvalidInputError
 from stateplane_core.events.envelope import Origin
 from stateplane_core.session import StatePlaneSession, engine_of
@@ -49,15 +50,10 @@ class StatePlaneHooks(RunHooks[Any]):
                 f"hooks must be an instance of RunHooks (got {hooks!r:.80}). "
                 "AgentHooks go on the agent."
             )
-        if not isinstance(protect, bool):
-            raise InvalidInputError(
-                f"protect must be True or False (got {protect!r:.80}). "
-                "Name the paths in record_user_constraint(..., protects=[...])."
-            )
         # Mangled names, so that a subclass's own attributes cannot replace them.
         self.__session = session
         self.__host = engine.host
-        self.__protect = protect
+        self.__protect = checked.protect(protect)
         self.__model_calls = ModelCalls(engine)
         self.__tool_runs = ToolRuns(engine.host)
         ours: dict[str, Callable[..., Work]] = {
@@ -80,6 +76,8 @@ class StatePlaneHooks(RunHooks[Any]):
 
     def tools(self) -> list[Tool]:
         """Tools with which the model recalls an output, records a decision and updates its plan."""
+        if engine_of(self.__session).policy.observe_only:
+            return []
         return [function_tool_for(tool, self.__session) for tool in AGENT_TOOLS]
 
     def __hook(

@@ -142,6 +142,15 @@ class _Parser(argparse.ArgumentParser):
         raise InvalidInputError(f"{message}. See `{self.prog} --help`.")
 
 
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        # Imported here, since it would slow the start of every command.
+        from importlib.metadata import version
+
+        print(f"stateplane {version('stateplane-agents')}")
+        parser.exit()
+
+
 def parse(argv: Sequence[str]) -> argparse.Namespace:
     parser = _Parser(
         prog="stateplane",
@@ -150,6 +159,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         # An abbreviation that works today would stop the next flag from being added.
         allow_abbrev=False,
     )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     for flag, options in EVERYWHERE:
         parser.add_argument(flag, **options)
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)

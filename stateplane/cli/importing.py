@@ -1,5 +1,6 @@
 """`import`: a file is checked whole before a store or a session is created for it."""
 
+import shlex
 from pathlib import Path
 
 from stateplane.cli.history import usage_line
@@ -24,7 +25,9 @@ def import_file(call: Invocation) -> Result:
     stem = "".join(filter(str.isprintable, one_line(path.stem, _LONGEST_NAME))).strip()
     # A finished transcript's prompts were never sent by us.
     policy = StatePlaneContextPolicy(observe_only=True)
-    engine = call.writable(new_name=stem or DEFAULT_SESSION, policy=policy)
+    # Mixed into a live session, another run's calls could not be taken out again.
+    is_report = isinstance(content, JunitReport)
+    engine = call.writable(new_name=stem or DEFAULT_SESSION, join_the_only=is_report, policy=policy)
     journal = engine.settled()
     before = journal.state().event
     if isinstance(content, JunitReport):
@@ -61,4 +64,7 @@ def _imported(journal: Journal, kind: str, what: str, added: int) -> Result:
     ]
     if state.usage.prompts:
         lines.append(usage_line(journal, state.usage))
-    return Result(data, [*lines, "Next: `stateplane state`, or `stateplane report`."])
+    if kind == "transcript" and not state.actions:
+        lines.append('It has no tool result (a message with the role "tool"), so nothing is known.')
+    flag = f" --session {shlex.quote(session)}" if len(journal.store.sessions()) > 1 else ""
+    return Result(data, [*lines, f"Next: `stateplane state{flag}`, or `stateplane report{flag}`."])

@@ -1,6 +1,8 @@
 """Speaking as the user (`goal`, `rule`, `release`), and letting an agent in (`mcp`)."""
 
+import os
 import re
+from pathlib import Path
 
 from stateplane.cli.invocation import Invocation
 from stateplane.cli.terminal import Result, note
@@ -9,6 +11,7 @@ from stateplane_core.entries import Entries
 from stateplane_core.errors import InvalidInputError
 from stateplane_core.events import payloads as p
 from stateplane_core.session import StatePlaneSession
+from stateplane_core.state.protection import matches
 from stateplane_core.text import fingerprint
 
 _KEY_WORDS = 5
@@ -51,6 +54,10 @@ def rule(call: Invocation) -> Result:
         strength="soft" if given.soft else "hard",
         protects=given.protects or (),
     )
+    if root := engine.recorder.root:
+        for glob in given.protects or ():
+            if not _matches_a_file(glob, root):
+                note(f"{glob} matches no file yet. A pattern with a slash starts from {root}")
     return _recorded(engine, event, f"{'Replaced' if key in texts else 'Added'} the rule", key=key)
 
 
@@ -68,6 +75,14 @@ def mcp(call: Invocation) -> Result:
 
     serve(StatePlaneSession(call.writable(watching=True)))
     return Result(None, [])
+
+
+def _matches_a_file(glob: str, root: Path) -> bool:
+    for folder, subfolders, files in os.walk(root):
+        subfolders[:] = [name for name in subfolders if name != ".git"]
+        if any(matches(glob, Path(folder, name).relative_to(root).as_posix()) for name in files):
+            return True
+    return False
 
 
 def _key_for(text: str, texts: dict[str, str]) -> str:

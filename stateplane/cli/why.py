@@ -134,7 +134,7 @@ def _names(item: Candidate) -> list[str]:
     kind, _, subject = item.id.partition(":")
     is_named_by_id = kind in ("failure", "file", "error", "procedure")
     return (
-        [subject, *item.members] if is_named_by_id else [item.text.removesuffix(" (in progress)")]
+        [subject, *item.members] if is_named_by_id else [item.text.removesuffix(" (in_progress)")]
     )
 
 

@@ -1,7 +1,8 @@
 """What a tool did, in our terms. The hook answers with these."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from stateplane_core.capture.paths import Paths
 from stateplane_core.events.payloads import Change, DecisionMade, PlanSet
 
 
@@ -42,3 +43,20 @@ class Noted:
 
 
 Effect = Ran | Viewed | Searched | Edited | Noted
+
+
+def started_in(folder: str, effect: Effect) -> Effect:
+    """The same effect, of a tool whose relative paths start from this folder."""
+
+    def moved(path: str) -> str:
+        return Paths(remote=False).spell(path, folder)
+
+    match effect:
+        case Ran():
+            return replace(effect, cwd=moved(effect.cwd or "."))
+        case Edited():
+            old_path = effect.old_path and moved(effect.old_path)
+            return replace(effect, path=moved(effect.path), old_path=old_path)
+        case Viewed() | Searched():
+            return replace(effect, path=moved(effect.path))
+    return effect

@@ -12,10 +12,12 @@ from stateplane_core.capture.runs.proof import settle_console_run
 from stateplane_core.capture.runs.sightings import plugin_run_for
 from stateplane_core.capture.shell.identity import (
     ANY_TEST_COMMAND,
+    INLINE_PYTHON,
     Identity,
     identity_of,
     is_same,
     is_same_file,
+    may_retry,
 )
 from stateplane_core.capture.verdicts import failures_of_deleted_files, removed_paths
 from stateplane_core.capture.workspace import Workspace
@@ -128,16 +130,21 @@ class _Story:
             self._add(settle_console_run(space, run, project, folder))
 
     def add_result(self, result: CommandResult) -> None:
-        self._clear(identity_of(result.command, self._root), but=result.fault and result.command)
+        identity = identity_of(result.command, self._root)
+        spared = [result.command] if result.fault else []
+        if identity == INLINE_PYTHON and not result.fault:
+            errors = self._space.command_errors.values()
+            spared = [error.command for error in errors if not may_retry(error, result.command)]
+        self._clear(identity, spared)
         if fault := result.fault:
             self._add(CommandFailed(command=result.command, **fault._asdict()))
         elif not self._workspace and ".py" in result.command:
             for claim in edits_by_script(result.command, self._space, self._root):
                 self.add_claim(claim, [])
 
-    def _clear(self, identity: Identity, but: str | None = None) -> None:
+    def _clear(self, identity: Identity, spared: Sequence[str] = ()) -> None:
         for command in list(self._space.command_errors):
-            if command != but and is_same(identity_of(command, self._root), identity):
+            if command not in spared and is_same(identity_of(command, self._root), identity):
                 self._add(CommandCleared(command=command))
 
     def _forget_removed(self, patches: Sequence[FileChanged]) -> None:

@@ -7,7 +7,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from stateplane_core.capture.call import ToolCall
-from stateplane_core.capture.effects import Edited, Effect, Noted, Ran, Searched, Viewed
+from stateplane_core.capture.effects import Edited, Effect, Noted, Ran, Searched, Viewed, started_in
 from stateplane_core.capture.hooks import Hook, warn
 from stateplane_core.capture.paths import Paths
 from stateplane_core.capture.reading import Reading
@@ -26,15 +26,18 @@ _INFORMATIVE = re.compile(
 
 
 class Reader:
-    def __init__(self, plugins: Sequence[object] = ()) -> None:
+    def __init__(self, plugins: Sequence[object] = (), start: str = ".") -> None:
+        """`start` is the folder, under the root, in which the agent's tools work."""
         self._hook = Hook(plugins)
+        self._start = start
 
     def read(self, call: ToolCall, root: Path | None) -> Reading:
         output = plain(call.output)
         try:
-            reading = _read(
-                call, self._hook.effects_of(call), output, root.as_posix() if root else None
-            )
+            effects = self._hook.effects_of(call)
+            if root and self._start != ".":
+                effects = [started_in(self._start, effect) for effect in effects]
+            reading = _read(call, effects, output, root.as_posix() if root else None)
         except Exception as error:
             warn(f"a call of {call.name} is recorded without being understood", error)
             reading = Reading(output=output)

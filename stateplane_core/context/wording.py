@@ -92,7 +92,8 @@ class Wording:
         names = self.quoted(listed([failure.test_id for failure in group], most), 2000)
         exact = all(failure.message == first.message for failure in group)
         alike = "with the same error" if exact else "with errors like the first one's"
-        return f"{len(group):,} tests ({names}) failed {alike}: {tail}"
+        noun = "files" if all(each.test_id == each.file for each in group) else "tests"
+        return f"{len(group):,} {noun} ({names}) failed {alike}: {tail}"
 
     def error(self, error: CommandError, *, brief: bool = False) -> str:
         message = self.quoted(error.message, BRIEF_CHARS if brief else MESSAGE_CHARS)
@@ -119,11 +120,12 @@ class Wording:
             notes.append(f"renamed from {file.old_path}")
         elif file.change != "modified" or not file.summary:
             notes.append(file.change)
-        if not file.summary and (file.added_lines or file.removed_lines):
+        is_undone = file.change in ("deleted", "reverted")
+        if not file.summary and not is_undone and (file.added_lines or file.removed_lines):
             notes.append(f"+{file.added_lines or 0} -{file.removed_lines or 0}")
         if not file.confirmed:
             notes.append("unconfirmed")
-        if file.summary and file.change not in ("deleted", "reverted"):
+        if file.summary and not is_undone:
             description = self.quoted(file.summary) + _bracketed(notes)
         else:
             description = self.quoted(", ".join(notes))

@@ -7,6 +7,7 @@ from stateplane_core.context.wording import MESSAGE_CHARS, listed
 from stateplane_core.events import payloads as p
 from stateplane_core.state import records as r
 from stateplane_core.state.diff import StateDiff
+from stateplane_core.state.files import ABSENT
 from stateplane_core.text import counted, one_line
 
 Tone = Literal["strong", "faint", "bad", "good", "warn"]
@@ -150,6 +151,10 @@ def _file(file: r.TouchedFile | p.FileChanged) -> Row:
     change = f"renamed from {file.old_path}" if file.change == "renamed" else file.change
     added, removed = file.added_lines or 0, file.removed_lines or 0
     lines = (added or removed) and f"+{added:,} -{removed:,}"
+    if isinstance(file, r.TouchedFile) and file.change in ("deleted", "reverted"):
+        # Sums over edits that are no longer there.
+        lines = ""
+        change = "created and deleted" if file.original_hash == file.hash == ABSENT else change
     return row(file.path, change, lines, _unconfirmed(file.confirmed), file.summary)
 
 

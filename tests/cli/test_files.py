@@ -121,3 +121,15 @@ def test_verify_finds_damage_in_any_session(cli, tmp_path):
     assert "damaged" in cli("sessions", "--db", "s.db").out
     (tmp_path / "s.db").write_bytes((tmp_path / "s.db").read_bytes()[:5000])
     assert cli("verify", "--db", "s.db").code == 1
+
+
+def test_a_transcript_does_not_mix_into_the_only_session(cli, project):
+    cli("goal", "Live work", "--session", "live")
+    project.write({"old.json": json.dumps(MESSAGES)})
+    assert "`stateplane state --session old`" in cli("import", "old.json").out
+    assert cli("state", "--session", "live", "--json").json()["event"] == 1
+
+
+def test_a_transcript_without_tool_results_says_so(cli, project):
+    project.write({"chat.json": json.dumps([MESSAGES[0], {"role": "assistant", "content": "No."}])})
+    assert "no tool result" in cli("import", "chat.json").out

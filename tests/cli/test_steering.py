@@ -1,3 +1,5 @@
+from importlib.metadata import version
+
 from stateplane import StatePlaneSession
 
 
@@ -38,3 +40,13 @@ def test_release_shows_a_quarantined_line_again(cli, session):
     assert risk.id in cli("receipt").out
     assert cli("release", risk.id).code == 0
     assert order in cli("recall", f"out-{event}").out
+
+
+def test_a_pattern_that_matches_no_file_is_pointed_out(cli, project):
+    project.write({"shop/tests/test_a.py": ""})
+    assert "matches no file" in cli("rule", "Leave them", "--protects", "tests/**").err
+    assert cli("rule", "Leave them", "--protects", "tests").err == ""
+
+
+def test_the_version(cli):
+    assert cli("--version").out == f"stateplane {version('stateplane-agents')}\n"

@@ -2,6 +2,7 @@ import subprocess
 
 import pytest
 
+from stateplane import StatePlaneSession
 from stateplane_core.session import engine_of
 from tests.chat import Chat, blocks, make_repository
 
@@ -101,3 +102,25 @@ def test_an_edit_tool_is_refused_unless_it_can_undo_a_violation(open_session, re
     assert refusal("a.py") is None
     run(Chat(session), repository, "rm tests/test_a.py")
     assert refusal("tests/test_a.py") is None
+
+
+def test_an_agent_that_starts_in_a_subfolder_names_files_from_there(repository, monkeypatch):
+    monkeypatch.chdir(repository / "tests")
+    with StatePlaneSession.local() as session:
+        session.record_user_constraint(**RULE)
+        host = engine_of(session).host
+        assert host.refusal("write_file", {"path": "test_a.py", "content": ""})
+        assert not host.refusal("write_file", {"path": "../a.py", "content": ""})
+        session.record_tool_call("read_file", {"path": "../a.py"}, "x = 1")
+        session.record_tool_call("bash", {"command": "cat test_a.py"}, "assert 0")
+        assert [file.path for file in session.state().viewed_files] == ["a.py", "tests/test_a.py"]
+
+
+def test_a_quoted_line_goes_when_a_script_changes_the_file_again(open_session, repository):
+    session = open_session(workspace=repository)
+    (repository / "a.py").write_text("x = 3\n")
+    edit = {"path": "a.py", "old_string": "x = 1", "new_string": "x = 3"}
+    session.record_tool_call("edit_file", edit, "Edited.")
+    assert "x = 3" in session.context().text
+    run(Chat(session), repository, "echo x = 2 | dd status=none of=a.py")
+    assert "x = 3" not in session.context().text

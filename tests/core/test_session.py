@@ -195,3 +195,17 @@ def test_a_wrong_option_creates_no_store(tmp_path, options):
     with pytest.raises(StatePlaneError):
         StatePlaneSession.local(tmp_path / "new" / "state.db", **options)
     assert list(tmp_path.iterdir()) == []
+
+
+def test_inline_code_clears_an_error_only_if_it_goes_near_it(open_session):
+    session = open_session()
+    error = 'Traceback (most recent call last):\n  File "cart.py", line 1, in <module>\nKeyError: 1'
+
+    def python(code, output="", exit_code=0):
+        command = {"command": f"python -c '{code}'"}
+        session.record_tool_call("bash", command, output, exit_code=exit_code)
+        return session.state().current_error
+
+    assert python("import cart", error, 1)
+    assert python("print(1)")
+    assert not python("from cart import total")

@@ -107,7 +107,8 @@ def test_observing_changes_no_request(play, open_session, with_config):
     session = open_session(observe_only=True, history_tokens=500)
     bare, observed = (play(*looks(8), say("Done.")) for _ in range(2))
     run(bare.agent(look), None)
-    run(observed.agent(look), StatePlaneHooks(session), with_config=with_config)
+    hooks = StatePlaneHooks(session)
+    run(observed.agent(look, *hooks.tools()), hooks, with_config=with_config)
 
     assert observed.server.requests == bare.server.requests
     prompts = [event.payload for event in events(session, "prompt_sent")]
@@ -223,3 +224,11 @@ def test_a_cut_drops_thinking_that_was_signed_over_the_old_history(play, open_se
     assert '"signature"' in sent_to_claude(history_tokens=None)
     after_cut = sent_to_claude(history_tokens=0)
     assert '"signature"' not in after_cut and '"tool_call_id": "third"' in after_cut
+
+
+def test_observing_adds_no_line_to_the_agents_pytest(play, open_session, project):
+    session = open_session(workspace=project.root, observe_only=True)
+    rig = play(call("shell", command="pytest -q"), say("One fails."))
+    run(rig.agent(function_tool(project.shell)), StatePlaneHooks(session))
+    assert "1 failed" in json.dumps(rig.sent[1]) and "stateplane:" not in json.dumps(rig.sent[1])
+    assert len(session.state().open_failures) == 1

@@ -37,8 +37,8 @@ def test_a_test_has_one_id_and_a_command_that_runs_from_the_root(project):
     assert project.open_failures() == ["a/test_it.py::test_it"]
     commands = [run.command for run in project.state().test_runs]
     assert commands == [
-        "pytest -k 'not other' --ignore=a/data a",
-        "pytest --rootdir=b b/test_it.py::test_it",
+        "python -m pytest -k 'not other' --ignore=a/data a",
+        "python -m pytest --rootdir=b b/test_it.py::test_it",
     ]
     assert "0 new, 0 fixed, 1 still open" in project.pytest(*shlex.split(commands[0])[1:]).stdout
 
@@ -51,7 +51,7 @@ def test_a_space_before_the_store_changes_no_id(tmp_path, git):
     project.pytest(f"--stateplane-db={project.store}", "tests")
     project.pytest("--stateplane-db", str(project.store), "tests")
     assert project.open_failures() == ["tests/test_a.py::test_it"]
-    assert project.last_run().command == "pytest tests"
+    assert project.last_run().command == "python -m pytest tests"
 
 
 def test_outside_git_a_subfolder_finds_the_same_store_and_ids(folder):

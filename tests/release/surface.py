@@ -49,7 +49,8 @@ def _parameters(title, function):
     parameters = [p for p in inspect.signature(function).parameters.values() if p.name != "self"]
     for place, parameter in enumerate(parameters):
         where = "" if parameter.kind is parameter.KEYWORD_ONLY else f"{place}: "
-        yield f"{title}({where}{parameter.name}{'' if parameter.default is parameter.empty else '='})"
+        default = "" if parameter.default is parameter.empty else "="
+        yield f"{title}({where}{parameter.name}{default})"
 
 
 def _returned_fields():

@@ -1,5 +1,6 @@
 """Telling that two commands are the same, however each was typed."""
 
+import re
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -8,6 +9,9 @@ from stateplane_core.capture.shell.command import paths_for
 from stateplane_core.capture.shell.roles import git_command
 from stateplane_core.capture.shell.steps import steps_of
 from stateplane_core.capture.shell.syntax import parse
+from stateplane_core.state.records import CommandError
+
+_IMPORTED = re.compile(r"\b(?:from|import) (\w+)")
 
 
 class Identity(NamedTuple):
@@ -20,6 +24,8 @@ class Identity(NamedTuple):
 # Test commands fail as a whole when a runner is missing or a target is misspelt. The agent then
 # changes the command, and any run that works shows that it has found the way.
 ANY_TEST_COMMAND = Identity("<tests>")
+# Inline code is never run twice alike.
+INLINE_PYTHON = Identity("python")
 
 
 @lru_cache(maxsize=256)
@@ -34,8 +40,7 @@ def identity_of(command: str, root: str | None) -> Identity:
     if step.program == "git":
         return Identity("git", arguments=(git_command(step)[0],))
     if step.program == "python":
-        # Inline code is never run twice alike.
-        return Identity("python")
+        return INLINE_PYTHON
     arguments = tuple(paths.spell(word, cwd) if "/" in word else word for word in step.arguments)
     if step.script:
         return Identity(step.program, "", arguments, paths.spell(step.script, cwd))
@@ -47,6 +52,14 @@ def is_same(one: Identity, other: Identity) -> bool:
     if one.script and other.script and one[:3] == other[:3]:
         return is_same_file(one.script, other.script)
     return one == other
+
+
+def may_retry(error: CommandError, command: str) -> bool:
+    """Whether inline code goes near what broke in a project's file: `print(1)` proves nothing."""
+    if (error.location or "<").startswith("<"):
+        return True
+    modules = set(_IMPORTED.findall(error.command))
+    return not modules or not modules.isdisjoint(_IMPORTED.findall(command))
 
 
 def is_same_file(one: str, other: str) -> bool:

@@ -20,6 +20,7 @@ function showSummary() {
   const state = stateAt(lastStep);
   const { open_failures: failing, violations: broken, constraints: rules, command_errors: errors } = state;
   const fixed = data.tests.filter(([, standing]) => standing === "fixed").length;
+  const changed = state.touched_files.filter((file) => !/^(reverted|created and deleted)/.test(file.detail));
   const tested = data.runSteps.length > 0;
   const rulesFigure = broken.length
     ? figure(number(rules.length), counted(broken.length, "violation"), "bad")
@@ -32,8 +33,7 @@ function showSummary() {
       errors.length && el("p", "faint", `${counted(errors.length, "other command")} failing`)),
     card("rules", "Rules", rulesFigure,
       ...links([...broken.map((item) => ({ ...item, tone: "bad" })), ...rules])),
-    card("files", "Files changed", figure(number(state.touched_files.length)),
-      ...links(state.touched_files.toReversed())),
+    card("files", "Files changed", figure(number(changed.length)), ...links(changed.toReversed())),
     tokensCard(data.usage),
   );
 }
