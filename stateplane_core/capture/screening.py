@@ -9,6 +9,7 @@ from stateplane_core.capture.screening_rules import SOFT_BREAK, imitations, orde
 from stateplane_core.events.payloads import RiskRaised
 from stateplane_core.text import fingerprint, one_line, strip_escapes
 
+FINDING_PREFIX = "q-"
 _MOST_RISKS = 50
 # A longer line, such as a whole JSON document, loses only the offending sentences.
 _LONG_LINE = 400
@@ -146,7 +147,7 @@ def _sentences(line: str) -> list[str]:
 
 
 def _id(lines: list[str], flagged: Iterable[int]) -> str:
-    return "q-" + fingerprint(*(lines[index].strip() for index in flagged))[:8]
+    return FINDING_PREFIX + fingerprint(*(lines[index].strip() for index in flagged))[:8]
 
 
 def _finding(lines: list[str], flagged: dict[int, str]) -> Finding:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from stateplane_core.capture.screening import mask
+from stateplane_core.capture.screening import FINDING_PREFIX, mask
 from stateplane_core.context.policy import StatePlaneContextPolicy
 from stateplane_core.state.records import (
     Action,
@@ -149,6 +149,9 @@ class Wording:
 
     def safety(self, risks: Sequence[Risk]) -> list[str]:
         notes = []
+        if not self._screen:
+            # The plugin and imports screen whatever the policy, but then nothing is held back.
+            risks = [risk for risk in risks if not risk.id.startswith(FINDING_PREFIX)]
         if count := sum(risk.status == "quarantined" for risk in risks):
             verb, as_what = ("was", "an instruction") if count == 1 else ("were", "instructions")
             notes.append(

@@ -114,3 +114,9 @@ def test_the_screen_can_be_turned_off(open_session, screen):
     chat.step(FETCH)
     assert (ORDER in text_of(chat.send())) != screen
     assert bool(chat.session.state().risks) == screen
+
+
+def test_with_the_screen_off_nothing_is_said_to_be_quarantined(open_session):
+    open_session().record_tool_call(*FETCH)
+    assert "quarantined" in open_session().context().text
+    assert "quarantined" not in open_session(screen=False).context().text
