@@ -73,7 +73,7 @@ def examples_at_cut(pool: excerpts.Pool, visible: str, future: Run) -> list[Exam
         for part in offer.passages:
             facts = {name: pool.signs_of_name(name) for name in sorted(part.names)}
             facts |= dict.fromkeys(sorted(part.long_lines), pool.signs_of_line(offer))
-            shared = pool.signs_of_offer(offer) | pool.signs_of_passage(part)
+            shared = pool.signs_of_offer(offer) | {"defines": part.defines}
             rows += [(fact, shared | signs) for fact, signs in facts.items() if fact not in visible]
     # One step that repeats forty lines should not count as forty steps.
     per_step = Counter(uses[fact] for fact, _ in rows if fact in uses)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from stateplane_core.capture.verdicts import failures_of_deleted_files
 from stateplane_core.capture.workspace import Workspace
 from stateplane_core.events.envelope import NOBODY, Origin
 from stateplane_core.events.payloads import FileChanged, Payload
@@ -36,6 +35,11 @@ def sync_disk(
     def build(ledger: Ledger) -> list[Payload]:
         seen = check.payloads(ledger)
         patches = [payload for payload in seen if isinstance(payload, FileChanged)]
+        if not any(patch.change in ("deleted", "renamed") for patch in patches):
+            return [*seen, *then]
+        # Imported late: it brings in the shell parser, which a pytest run has no other use for.
+        from stateplane_core.capture.verdicts import failures_of_deleted_files
+
         gone = failures_of_deleted_files(ledger.workspace(journal.workspace_id), patches)
         return [*seen, *gone, *then]
 

@@ -14,6 +14,7 @@ from stateplane_core.text import one_line
 from stateplane_core.window.chat import CHAT
 from stateplane_core.window.items import Call, Codec, M, Result
 from stateplane_core.window.prompter import Prompter
+from stateplane_core.window.transcript import Transcript
 
 if TYPE_CHECKING:
     from stateplane_core.engine import Engine
@@ -31,16 +32,11 @@ class Host:
 
         Each `origin.actor` has its own window. On any fault the transcript goes as it was.
         """
-        with self.guarded():
-            self._engine.settled()
-            return self._prompter.prepare(messages, codec, origin)
-        self._keep_newest_calls(messages, codec, origin)
-        return list(messages)
+        return self._prepare(messages, codec, origin, None)
 
     def prepare_chat(self, messages: Sequence[Any]) -> list[Any]:
         """As `prepare`, but a malformed message is the caller's fault and raises."""
-        self._prompter.read(messages, CHAT, None)
-        return self.prepare(messages, CHAT)
+        return self._prepare(messages, CHAT, NOBODY, self._prompter.read(messages, CHAT, None))
 
     def record(self, call: Call, result: Result, origin: Origin = NOBODY) -> None:
         """Record a call at once. A transcript that shows the same id and text adds nothing."""
@@ -106,6 +102,15 @@ class Host:
                 f"{cause}. The agent goes on: while this lasts its transcript is sent as it is, "
                 "and its tool calls are kept to be recorded later.",
             )
+
+    def _prepare(
+        self, messages: Sequence[M], codec: Codec[M], origin: Origin, read: Transcript | None
+    ) -> list[M]:
+        with self.guarded():
+            self._engine.settled()
+            return self._prompter.prepare(messages, codec, origin, read)
+        self._keep_newest_calls(messages, codec, origin)
+        return list(messages)
 
     def _keep_newest_calls(self, messages: Sequence[M], codec: Codec[M], origin: Origin) -> None:
         with suppress(Exception):

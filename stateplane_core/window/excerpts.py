@@ -3,7 +3,7 @@
 import heapq
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import NamedTuple
 
@@ -71,14 +71,18 @@ class Pool:
             "length": math.log(len(offer.source.passages)),
         }
 
-    def signs_of_passage(self, part: Passage) -> Signs:
-        return {"defines": part.defines}
-
     def signs_of_name(self, name: str) -> Signs:
         return {
             "name_spread": math.log(self.spread[name]),
             "name_used": name in self._attention.names,
         }
+
+    def odds_of_names(self, names: Iterable[str]) -> dict[str, float]:
+        """Thousands of names share a few sets of signs, so one name stands for each set."""
+        kinds = {name: (self.spread[name], name in self._attention.names) for name in names}
+        examples = {kind: name for name, kind in kinds.items()}
+        known = {kind: odds(self.signs_of_name(name)) for kind, name in examples.items()}
+        return {name: known[kind] for name, kind in kinds.items()}
 
     def signs_of_line(self, offer: Offer) -> Signs:
         return {"line": 1, "line_of_output": offer.source.kind in ("found", "output", "said")}
@@ -91,13 +95,15 @@ def odds(signs: Signs) -> float:
 def choose(pool: Pool, visible: str, budget: int) -> dict[Source, list[Passage]]:
     """Greedily, by what a passage adds to the prompt for each of its tokens."""
     names, lines = set(names_in(visible)), set(map(str.strip, visible.split("\n")))
-    name_odds = {name: odds(pool.signs_of_name(name)) for name in pool.spread.keys() - names}
+    name_odds = pool.odds_of_names(pool.spread.keys() - names)
+    passage_odds = {defines: odds({"defines": defines}) for defines in (False, True)}
     entries: list[tuple[Source, Passage, float, float]] = []
     for offer in pool.offers:
         base, line_odds = odds(pool.signs_of_offer(offer)), odds(pool.signs_of_line(offer))
-        for part in offer.passages:
-            own_odds = base * odds(pool.signs_of_passage(part))
-            entries.append((offer.source, part, own_odds, line_odds))
+        entries += [
+            (offer.source, part, base * passage_odds[part.defines], line_odds)
+            for part in offer.passages
+        ]
 
     def value(place: int) -> float:
         _, part, own_odds, line_odds = entries[place]
@@ -105,7 +111,7 @@ def choose(pool: Pool, visible: str, budget: int) -> dict[Source, list[Passage]]
         adds += line_odds * len(part.long_lines - lines)
         return own_odds * adds / (part.tokens + _GAP_TOKENS)
 
-    heap = [(-value(place), place) for place in range(len(entries))]
+    heap = [(-now, at) for at in range(len(entries)) if (now := value(at)) > _LEAST_VALUE]
     heapq.heapify(heap)
     chosen: dict[Source, list[Passage]] = {}
     while heap and budget > _TITLE_TOKENS:

@@ -8,6 +8,7 @@ from stateplane_core.capture.reading import Reading
 from stateplane_core.capture.screening import mask
 from stateplane_core.context.policy import StatePlaneContextPolicy
 from stateplane_core.context.tokens import counter
+from stateplane_core.intake import MAX_TEXT_CHARS
 from stateplane_core.state.records import recall_id
 from stateplane_core.text import mend
 from stateplane_core.window.clipping import clip, log_cap, output_cap
@@ -73,13 +74,19 @@ class Outputs:
 
     def _text(self, exchange: Exchange, cap: int | None) -> str:
         text = mend(exchange.result.text)
-        if self._policy.screen:
-            masked = mask(text, self.released)
-            # An agent that rewrites a source file from a masked view would delete the line.
-            if masked is not text and not self._read(exchange).shows_source:
-                text = masked
-        if cap is not None and exchange.tokens > cap:
-            event = self._event_of(exchange)
-            chars = len(exchange.result.text) * cap // exchange.tokens
-            text = clip(text, chars, recall_id(event) if event else None)
-        return text
+        if len(text) > MAX_TEXT_CHARS:
+            # Screening all of it would take several times its size in memory.
+            return self._screened(exchange, self._clipped(exchange, text, cap))
+        return self._clipped(exchange, self._screened(exchange, text), cap)
+
+    def _screened(self, exchange: Exchange, text: str) -> str:
+        masked = mask(text, self.released) if self._policy.screen else text
+        # An agent that rewrites a source file from a masked view would delete the line.
+        return text if masked is text or self._read(exchange).shows_source else masked
+
+    def _clipped(self, exchange: Exchange, text: str, cap: int | None) -> str:
+        if cap is None or exchange.tokens <= cap:
+            return text
+        event = self._event_of(exchange)
+        chars = len(exchange.result.text) * cap // exchange.tokens
+        return clip(text, chars, recall_id(event) if event else None)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
-from itertools import groupby
+from itertools import chain, groupby
 
 from stateplane_core.window.passages import Passage, passage
 from stateplane_core.window.past_calls import PastCall, Source
@@ -76,9 +76,9 @@ class LaterCalls:
         if source.kind != "wrote" and (call.reading.summary, call.command) in self._repeated:
             return ()
         if path := source.path:
-            if any(_covers(other, path) for other in self._rewritten):
+            if _covering(self._rewritten, path):
                 return ()
-            replaced = (lines for other, lines in self._replaced.items() if _covers(other, path))
+            replaced = map(self._replaced.__getitem__, _covering(self._replaced, path))
             return self._without(source.passages, set().union(*replaced))
         # An error from before an edit may be fixed by now; state says which ones stand.
         if call.reading.failed and (self._rewritten or self._replaced):
@@ -98,11 +98,13 @@ class LaterCalls:
     def _without(self, passages: Sequence[Passage], fragments: set[str]) -> Sequence[Passage]:
         if not fragments:
             return passages
-        whole = "\n".join(line for part in passages for line in part.lines)
+        lines = list(chain.from_iterable(part.lines for part in passages))
+        whole = "\n".join(lines)
         present = [fragment for fragment in fragments if fragment in whole]
         if not present:
             return passages
-        return self._cut(passages, lambda line: any(fragment in line for fragment in present))
+        outdated = {line for fragment in present for line in lines if fragment in line}
+        return self._cut(passages, outdated.__contains__)
 
     def _cut(self, passages: Sequence[Passage], is_outdated: IsOutdated) -> Sequence[Passage]:
         return [rest for part in passages for rest in self._rest_of(part, is_outdated)]
@@ -118,6 +120,12 @@ class LaterCalls:
                 number = part.number and part.number + offset
                 yield passage(part.start + offset, number, lines, self._count)
             offset += len(lines)
+
+
+def _covering(changed: Iterable[str], path: str) -> list[str]:
+    # The quick test first: a long run compares hundreds of paths with hundreds.
+    near = (other for other in changed if other in path or path in other or "*" in other)
+    return [other for other in near if _covers(other, path)]
 
 
 def _covers(changed: str, path: str) -> bool:

@@ -32,8 +32,8 @@ FILES = {
     ),
     **{
         f"billing/rates/{region}.py": "".join(
-            f'RATE_{code} = {{"code": "{region[:2]}-{code}", "percent": {code * 7 % 25}}}\n'
-            for code in range(35 + 3 * place)
+            f'{region[:2]}{code} = {{"percent": {code * 7 % 25}}}\n'
+            for code in range(60 + 5 * place)
         )
         for place, region in enumerate(REGIONS)
     },

@@ -10,6 +10,8 @@ function goTo(index, { tab = view.tab, reveal = false } = {}) {
   draw();
   if (reveal) byId("explorer").scrollIntoView({ block: "nearest" });
   clearTimeout(addressTimer);
+  // A rewrite that is not needed could land after the Back button, and undo it.
+  if (stepIn(location.hash) === index) return;
   addressTimer = setTimeout(() => history.replaceState(null, "", linkTo(view.step)), ADDRESS_DELAY_MS);
 }
 
