@@ -24,7 +24,7 @@ from stateplane_core.window.transcript import Step, Transcript
 _DIGEST_SHARE = 0.7
 _ACTIONS_SHARE = 0.15
 _FEWEST_TOKENS = 200
-_MOST_STEPS = 400
+_MOST_STEPS = 300
 
 
 class Digester:

@@ -34,7 +34,7 @@ Signs = dict[str, float]
 
 # A passage worth less than this for each token stays out, even where there is room.
 _LEAST_VALUE = 0.0008
-_MOST_PASSAGES = 4_000
+_MOST_PASSAGES = 2_500
 _GAP_TOKENS = 4
 _TITLE_TOKENS = 12
 
