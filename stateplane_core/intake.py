@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from stateplane_core.capture.call import ToolCall
 from stateplane_core.capture.redaction import redact
-from stateplane_core.text import fingerprint, mend
+from stateplane_core.text import fingerprint, mend, strip_escapes
 
 MAX_TEXT_CHARS = 16_000_000
 MAX_NESTING = 64
@@ -49,7 +49,11 @@ def storable(text: str) -> str:
         half = MAX_TEXT_CHARS // 2 - 100
         marker = f"\n[stateplane: {len(text) - 2 * half:,} characters were too many to keep]\n"
         text = text[:half] + marker + text[-half:]
-    return redact(mend(text))
+    text = mend(text)
+    # A colour code inside a secret hides it from the patterns, and is stripped before it is shown.
+    if "\x1b" in text and (safe := redact(bare := strip_escapes(text))) is not bare:
+        return safe
+    return redact(text)
 
 
 def map_strings(value: Any, change: Callable[[str], str], depth: int = 0) -> Any:

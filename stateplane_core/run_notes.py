@@ -83,7 +83,12 @@ class RunNotes:
             command=self.command,
             source="plugin",
             exit_code=self.exit_code,
-            failures=tuple(TestFailure(**failure) for failure in self.failures.values()),
+            failures=tuple(
+                TestFailure(**failure)
+                for test_id, failure in self.failures.items()
+                # A slow or late run does not undo a pass that came after it began.
+                if not (fixed := space.resolved_failures.get(test_id)) or is_older(fixed.event)
+            ),
             passed=tuple(id for id in (*earlier, *space.resolved_failures) if id in good),
             skipped=tuple(skipped),
             gone=tuple(id for id in earlier if id not in seen and self._is_gone(earlier[id])),

@@ -26,8 +26,11 @@ def command_line(config: pytest.Config, root: Path) -> str:
         path = path.relative_to(root) if path.is_relative_to(root) else path
         return path.as_posix() + separator + rest
 
+    given = _without_our_options(iter(config.invocation_params.args))
     words = ["python", "-m", "pytest"] if _runs_as_a_module() else ["pytest"]
-    for word in _without_our_options(iter(config.invocation_params.args)):
+    if _runs_as_a_module() and cwd != root:
+        return f"cd {shlex.quote(from_root('.'))} && {shlex.join([*words, *given])}"
+    for word in given:
         option, equals, value = word.partition("=")
         is_target = word in options.file_or_dir and words[-1] not in ("-k", "-m")
         if words[-1] in _PATH_OPTIONS or (is_target and os.path.exists(cwd / word.split("::")[0])):

@@ -1,7 +1,9 @@
 """`import`: a file is checked whole before a store or a session is created for it."""
 
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from stateplane.cli.history import usage_line
 from stateplane.cli.invocation import DEFAULT_SESSION, Invocation
@@ -9,10 +11,12 @@ from stateplane.cli.terminal import Line, Progress, Result
 from stateplane_core.capture.files import Export, JunitReport, read_file, record_junit
 from stateplane_core.context.policy import StatePlaneContextPolicy
 from stateplane_core.errors import StoreError
+from stateplane_core.intake import call_key
 from stateplane_core.journal import Journal
 from stateplane_core.maintenance import check_export, import_session
 from stateplane_core.replay import replay
-from stateplane_core.text import counted, one_line
+from stateplane_core.text import counted, fingerprint, one_line
+from stateplane_core.window.chat import CHAT
 
 _LONGEST_NAME = 80
 
@@ -27,7 +31,10 @@ def import_file(call: Invocation) -> Result:
     policy = StatePlaneContextPolicy(observe_only=True)
     # Mixed into a live session, another run's calls could not be taken out again.
     is_report = isinstance(content, JunitReport)
-    engine = call.writable(new_name=stem or DEFAULT_SESSION, join_the_only=is_report, policy=policy)
+    name = stem or DEFAULT_SESSION
+    if not isinstance(content, JunitReport) and not call.named_session:
+        name = _own_session(call, name, content.messages)
+    engine = call.writable(new_name=name, join_the_only=is_report, policy=policy)
     journal = engine.settled()
     before = journal.state().event
     if isinstance(content, JunitReport):
@@ -37,6 +44,17 @@ def import_file(call: Invocation) -> Result:
         replay(engine, content.messages, Progress("model calls imported"))
         kind, what = "transcript", f"a transcript of {counted(len(content.messages), 'message')}"
     return _imported(journal, kind, what, journal.state().event - before)
+
+
+def _own_session(call: Invocation, name: str, messages: Sequence[Any]) -> str:
+    """Two runs may have one file name. The first result tells whether a session holds this one."""
+    store = call.store(create=True)
+    first = next((result for message in messages for result in CHAT.read(message).results), None)
+    if first is None or not first.call_id or all(other.id != name for other in store.sessions()):
+        return name
+    key = call_key(first.call_id, first.text)
+    is_this_run = Journal(store, name, call.workspace_id).find([f"call:{key}"])
+    return name if is_this_run else f"{name}-{fingerprint(key)[:6]}"
 
 
 def _restore(call: Invocation, export: Export) -> Result:

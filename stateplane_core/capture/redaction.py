@@ -65,6 +65,8 @@ _PLACES = {
         r"""(?:(?!curl )[^\n]){0,300}?(?<=[ ])(?:-u|--user)[ =]?["']?[\w.@-]{1,99}:"""
         r"""(?P<bare>[^\s"'\\]+)"""
     ),
+    "docker login": rf"[^\n|;&]{{0,200}}?[ ]-p[ ]{_ARGUMENT}",
+    "<password>": r"(?P<bare>[^<\s]{1,512})</password>",
     "sshpass ": rf"-p[ ]?{_ARGUMENT}",
     "mysql": rf"(?:dump|admin)?[ ](?:(?!mysql)[^\n|;&]){{0,200}}?(?<=[ ])-p(?!assword){_ARGUMENT}",
     "--": (

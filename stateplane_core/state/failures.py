@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterable
 from functools import cache
 
 from stateplane_core.events.payloads import TestFailure, TestsRan, TestsStarted
-from stateplane_core.state.ledger import HISTORY, RECENT, SUBFOLDER, WorkspaceLedger, put, trim
-from stateplane_core.state.records import Edits, Failure, Procedure, TestRun, TouchedFile
+from stateplane_core.state import reopening
+from stateplane_core.state.ledger import HISTORY, RECENT, WorkspaceLedger, put, trim
+from stateplane_core.state.records import Edits, Failure, Procedure, TestRun
+from stateplane_core.state.reopening import MOST_PATHS
 
 _ADDRESS = re.compile(r"0x[0-9a-fA-F]+")
-_MOST_PATHS = 10
 _MOST_LEARNED = 10
 
 
@@ -41,6 +42,8 @@ def finish_run(space: WorkspaceLedger, run: TestsRan, number: int) -> None:
     def patched_since(event: int) -> Counter[str]:
         return Counter(path for at, path in space.patches.items() if event < at < started)
 
+    if failed:
+        reopening.note_failing_run(space, number)
     for failure in failed.values():
         _open(space, failure, run, number, patched_since)
     _close(space, ran_since_failing(run.passed), "resolved", number)
@@ -71,26 +74,6 @@ def remove_tests(space: WorkspaceLedger, test_ids: Iterable[str], number: int) -
     _close(space, [test for test in test_ids if test in space.open_failures], "gone", number)
 
 
-def restore_tests(space: WorkspaceLedger, file: TouchedFile) -> None:
-    """A removed test is back, and still failing, once its file is as it was when it failed."""
-    for test_id, failure in list(space.gone_failures.items()):
-        if _file_of(space, failure) != file.path:
-            continue
-        if test_id in space.failed_in:
-            is_back = file.hash is not None and file.hash == space.failed_in[test_id]
-        else:
-            is_back = file.change == "reverted"
-        if is_back:
-            del space.gone_failures[test_id]
-            put(space.open_failures, test_id, failure.model_copy(update={"status": "open"}))
-
-
-def _file_of(space: WorkspaceLedger, failure: Failure) -> str:
-    # Test ids start from the repository's root, and patches from the workspace.
-    path = failure.file or failure.test_id.partition("::")[0]
-    return path.removeprefix(f"{space.disk.files.get(SUBFOLDER, '.')}/")
-
-
 def _open(
     space: WorkspaceLedger,
     seen: TestFailure,
@@ -111,11 +94,11 @@ def _open(
             tried = Counter({edits.path: edits.count for edits in before.tried})
             tried.update(patched_since(before.event))
             history["tried"] = tuple(
-                Edits(path=path, count=count) for path, count in tried.most_common(_MOST_PATHS)
+                Edits(path=path, count=count) for path, count in tried.most_common(MOST_PATHS)
             )
     elif fixed := space.resolved_failures.pop(seen.test_id, None):
         history["regressed"] = True
-        history["patched_since_pass"] = tuple(patched_since(fixed.event))[-_MOST_PATHS:]
+        history["patched_since_pass"] = tuple(patched_since(fixed.event))[-MOST_PATHS:]
     failure = Failure.model_validate(
         {
             **seen.__dict__,
@@ -127,11 +110,7 @@ def _open(
         }
     )
     put(space.open_failures, seen.test_id, failure)
-    file = space.touched_files.get(_file_of(space, failure)) if space.touched_files else None
-    if file and file.change != "reverted":
-        space.failed_in[seen.test_id] = file.hash
-    else:
-        space.failed_in.pop(seen.test_id, None)
+    reopening.note_failure(space, failure)
 
 
 def _same_error(before: Failure, now: TestFailure) -> bool:
@@ -146,9 +125,9 @@ def _close(space: WorkspaceLedger, test_ids: list[str], status: str, number: int
     closed = space.resolved_failures if status == "resolved" else space.gone_failures
     # Trimming first keeps all that this one run closed, however many.
     trim(closed, HISTORY)
+    if status == "resolved":
+        reopening.note_fixes(space, test_ids)
     for test_id in dict.fromkeys(test_ids):
-        if status == "resolved":
-            space.failed_in.pop(test_id, None)
         update = {"status": status, "flaky": test_id in space.flaky_tests, "event": number}
         put(closed, test_id, space.open_failures.pop(test_id).model_copy(update=update))
 

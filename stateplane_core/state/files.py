@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from stateplane_core.events.payloads import Change, DiskSeen, FileChanged
-from stateplane_core.state.failures import restore_tests
+from stateplane_core.state import reopening
 from stateplane_core.state.ledger import HISTORY, WorkspaceLedger, put
 from stateplane_core.state.protection import rules_protecting
 from stateplane_core.state.records import Constraint, TouchedFile, Violation
@@ -33,6 +33,8 @@ def see_disk(space: WorkspaceLedger, seen: DiskSeen, number: int) -> None:
             space.disk.files.pop(path, None)
         else:
             space.disk.files[path] = content
+    # Only now, after all of one look's patches: halfway through them the tree never existed.
+    reopening.reopen_fixed(space, number)
 
 
 def _touch(
@@ -58,7 +60,9 @@ def _touch(
         event=number,
     )
     put(space.touched_files, patch.path, touched)
-    restore_tests(space, touched)
+    if patch.change == "deleted" and patch.before_hash:
+        reopening.note_deletion(space, patch.path, patch.before_hash)
+    reopening.reopen_removed(space, touched)
     for rule in rules_protecting(patch.path, rules):
         key = f"{rule.key}\n{patch.path}"
         broken = space.violations.pop(key, None)

@@ -58,6 +58,9 @@ class WorkspaceLedger:
     gone_failures: dict[str, Failure] = field(default_factory=dict)
     # For a failure seen in a file that had been changed: that file's hash at the time, if known.
     failed_in: dict[str, str | None] = field(default_factory=dict)
+    # What the changed files held at each failing run, and for a fixed test, when it last failed.
+    trees: dict[int, str] = field(default_factory=dict)
+    failed_on: dict[str, str] = field(default_factory=dict)
     flaky_tests: dict[str, int] = field(default_factory=dict)
     test_runs: dict[int, TestRun] = field(default_factory=dict)
     learned_procedures: dict[str, Procedure] = field(default_factory=dict)

@@ -8,7 +8,7 @@ from typing import Any
 
 from stateplane_core.context.policy import StatePlaneContextPolicy
 from stateplane_core.context.tokens import counter
-from stateplane_core.context.wording import CONTEXT_HEADER, is_block
+from stateplane_core.context.wording import UPDATE_HEADER, is_block
 from stateplane_core.errors import StoreError
 from stateplane_core.events.envelope import Origin
 from stateplane_core.events.payloads import PromptSent
@@ -126,11 +126,12 @@ class Prompter:
             return None if self._policy.observe_only else block
 
     def _is_our_block(self, text: str) -> bool:
-        """A user may paste a context above their own words, and those must never be dropped."""
+        """A user may paste a block above their own words, and those must never be dropped."""
         if not is_block(text):
             return False
-        if not text.startswith(CONTEXT_HEADER):
-            return "\n\n" not in text
+        if text.startswith(UPDATE_HEADER):
+            # Updates are logged inside events, where no hash finds them.
+            return all(line.startswith("- ") for line in text.split("\n")[2:])
         try:
             return self._journal.blob(fingerprint(text)) is not None
         except StoreError:

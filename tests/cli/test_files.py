@@ -133,3 +133,10 @@ def test_a_transcript_does_not_mix_into_the_only_session(cli, project):
 def test_a_transcript_without_tool_results_says_so(cli, project):
     project.write({"chat.json": json.dumps([MESSAGES[0], {"role": "assistant", "content": "No."}])})
     assert "no tool result" in cli("import", "chat.json").out
+
+
+def test_two_runs_with_one_file_name_get_two_sessions(cli, project):
+    other = [MESSAGES[0], *exchange("1", "pytest", "== 1 passed in 0.01s ==")]
+    project.write({"a/run.json": json.dumps(MESSAGES), "b/run.json": json.dumps(other)})
+    names = [cli("import", f"{at}/run.json", "--json").json()["session"] for at in "abab"]
+    assert names[0] == "run" != names[1] and names[:2] == names[2:]

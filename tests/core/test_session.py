@@ -206,6 +206,15 @@ def test_inline_code_clears_an_error_only_if_it_goes_near_it(open_session):
         session.record_tool_call("bash", command, output, exit_code=exit_code)
         return session.state().current_error
 
-    assert python("import cart", error, 1)
-    assert python("print(1)")
+    assert python("import json, cart", error, 1)
+    assert python("print(1)") and python("import json")
     assert not python("from cart import total")
+    assert python("import json", error, 1)
+    assert not python("print(1)")
+
+
+def test_colour_hides_no_secret(open_session):
+    session = open_session()
+    output = "DB_\x1b[01;31m\x1b[KPASSWORD\x1b[m\x1b[K=hunter2zzH\ndocker login -u me -p hunter3zzH"
+    event = session.record_tool_call("bash", {"command": "grep --color=always PASS .env"}, output)
+    assert "hunter" not in session.recall(f"out-{event}") + session.context().text

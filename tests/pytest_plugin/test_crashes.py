@@ -5,6 +5,10 @@ from contextlib import closing
 
 import pytest
 
+from stateplane import StatePlaneSession
+from stateplane_core import pending_runs
+from stateplane_core.run_notes import RunNotes
+from stateplane_core.session import engine_of
 from tests.pytest_plugin.project import FAILING, PASSING, XDIST, ids, our_lines
 
 IMPORTS = "import ctypes, os, resource, signal, time, pytest\n"
@@ -169,6 +173,19 @@ def test_a_late_pass_does_not_close_a_newer_failure(project):
     project.pytest()
     held_back.rename(notes)
     assert (project.open_failures(), project.last_run().passed) == (["test_a.py::test_it"], 1)
+
+
+def test_a_late_failure_does_not_undo_a_newer_pass(project):
+    project.write({"test_it.py": FAILING})
+    project.pytest()
+    late = RunNotes()
+    late.add("run", "key", "default", "pytest", time.time())
+    late.add("failed", {"test_id": "test_it.py::test_it"})
+    project.write({"test_it.py": PASSING})
+    project.pytest()
+    with StatePlaneSession.local(project.store, session_id="x", workspace=None) as session:
+        pending_runs.record(engine_of(session).journal, late)
+    assert project.open_failures() == [] and len(project.state().test_runs) == 3
 
 
 def test_a_flood_of_failures_is_kept_whole_with_shorter_messages(project):

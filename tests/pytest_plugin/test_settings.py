@@ -1,4 +1,7 @@
 import shlex
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -37,10 +40,19 @@ def test_a_test_has_one_id_and_a_command_that_runs_from_the_root(project):
     assert project.open_failures() == ["a/test_it.py::test_it"]
     commands = [run.command for run in project.state().test_runs]
     assert commands == [
-        "python -m pytest -k 'not other' --ignore=a/data a",
-        "python -m pytest --rootdir=b b/test_it.py::test_it",
+        "cd a && python -m pytest -k 'not other' --ignore=data",
+        "cd b && python -m pytest --rootdir=. test_it.py::test_it",
     ]
-    assert "0 new, 0 fixed, 1 still open" in project.pytest(*shlex.split(commands[0])[1:]).stdout
+
+
+def test_a_plain_pytest_command_is_spelled_from_the_root(project):
+    project.write({"a/test_it.py": FAILING})
+    program = Path(sys.executable).with_name("pytest")
+    arguments = ["--stateplane-session=x", "-k", "not other", "--ignore=data"]
+    subprocess.run([program, *arguments], cwd=project.root / "a", capture_output=True)
+    assert project.last_run().command == "pytest -k 'not other' --ignore=a/data a"
+    again = project.pytest(*shlex.split(project.last_run().command)[1:])
+    assert "0 new, 0 fixed, 1 still open" in again.stdout
 
 
 @pytest.mark.parametrize("git", [True, False])

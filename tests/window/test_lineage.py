@@ -168,3 +168,11 @@ def test_a_users_words_under_a_pasted_context_are_sent(open_session, own_words):
     session.record_goal("Ship it")
     task = session.context().text + own_words
     assert Chat(session, task=task).send()[1]["content"] == task
+
+
+def test_a_users_words_under_a_pasted_update_are_sent(open_session):
+    chat = Chat(open_session())
+    chat.busy(1)
+    chat.session.record_goal("Ship it")
+    chat.answer("Done.", then=f"{blocks(chat.send(), 'UPDATE')[0]}\nDo not touch prod.py.")
+    assert "Do not touch prod.py." in text_of(chat.send())

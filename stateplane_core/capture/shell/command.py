@@ -21,6 +21,7 @@ from stateplane_core.capture.shell.roles import (
     GREPS,
     Role,
     files_read,
+    git_command,
     may_write,
     output_files,
     role_of,
@@ -48,6 +49,9 @@ def read_command(ran: Ran, result: Unwrapped, root: str | None) -> Reading:
     roles = [role_of(step) for step in steps]
     fates = fates_of(steps, roles, result, paths)
 
+    elsewhere = _on_other_code(
+        {at: s for at, s in enumerate(steps) if fates.outcomes[at] != "skipped"}
+    )
     happenings: list[Happening] = []
     written: list[Written] = []
     viewed: dict[str, None] = {}
@@ -57,7 +61,10 @@ def read_command(ran: Ran, result: Unwrapped, root: str | None) -> Reading:
         piped = piped if step.after == "|" else None
         if fates.outcomes[at] == "skipped" or step.cwd is None:
             continue
-        happenings += fates.results.get(at, ())
+        if step.program == "mv" and at in elsewhere:
+            continue
+        if at not in elsewhere[1:-1]:
+            happenings += fates.results.get(at, ())
         for edit in edits_of(step, piped):
             claim = claim_of(edit, paths, step.cwd)
             if _was_refused(edit, step, roles[at], fates, at):
@@ -187,6 +194,19 @@ def _outcome(happenings: list[Happening]) -> str:
     runs = [each.report for each in happenings if isinstance(each, ConsoleRun)]
     faults = [": ".join(filter(None, f[:2])) for run in runs[-1:] for f in run.failures.values()]
     return "; ".join(run.summary for run in runs if run.summary) or "".join(faults[:1])
+
+
+def _on_other_code(steps: dict[int, Step]) -> range:
+    """From leaving a branch to coming back, or from moving a file away to moving it back."""
+    moves = [at for at, step in steps.items() if _is_checkout(step)]
+    if len(moves) < 2:
+        renames = {tuple(s.arguments[-2:]): at for at, s in steps.items() if s.program == "mv"}
+        moves = [at for paths, at in renames.items() if paths[::-1] in renames]
+    return range(min(moves), max(moves) + 1) if moves else range(0)
+
+
+def _is_checkout(step: Step) -> bool:
+    return step.program == "git" and git_command(step)[0] in ("checkout", "switch")
 
 
 def _without_stashed_results(happenings: list[Happening]) -> tuple[Happening, ...]:

@@ -1,6 +1,7 @@
 """Telling that two commands are the same, however each was typed."""
 
 import re
+import sys
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from stateplane_core.capture.shell.steps import steps_of
 from stateplane_core.capture.shell.syntax import parse
 from stateplane_core.state.records import CommandError
 
-_IMPORTED = re.compile(r"\b(?:from|import) (\w+)")
+_IMPORTED = re.compile(r"\bfrom ([\w.]+) import [\w, ]*|\bimport ([\w., ]+)")
 
 
 class Identity(NamedTuple):
@@ -58,8 +59,14 @@ def may_retry(error: CommandError, command: str) -> bool:
     """Whether inline code goes near what broke in a project's file: `print(1)` proves nothing."""
     if (error.location or "<").startswith("<"):
         return True
-    modules = set(_IMPORTED.findall(error.command))
-    return not modules or not modules.isdisjoint(_IMPORTED.findall(command))
+    modules = _own_modules(error.command)
+    return not modules or not modules.isdisjoint(_own_modules(command))
+
+
+def _own_modules(code: str) -> set[str]:
+    lists = (source or names for source, names in _IMPORTED.findall(code))
+    modules = {re.split(r"\W", name.strip())[0] for names in lists for name in names.split(",")}
+    return modules - sys.stdlib_module_names - {""}
 
 
 def is_same_file(one: str, other: str) -> bool:

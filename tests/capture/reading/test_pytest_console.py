@@ -164,8 +164,16 @@ def test_reading_a_log_is_not_a_run(fixed):
     assert len(fixed.state.test_runs) == 2
 
 
-def test_a_run_of_stashed_code_says_nothing_about_the_present_code(fixed):
-    fixed.tell("git stash && pytest -q; git stash pop", "...   [100%]\n3 passed in 0.01s\n", 0)
+@pytest.mark.parametrize(
+    "command",
+    [
+        "git stash && pytest -q; git stash pop",
+        "git checkout -q HEAD~1 && pytest -q; git checkout -q -",
+        "mv tests/test_a.py a.bak && pytest -q; mv a.bak tests/test_a.py",
+    ],
+)
+def test_a_run_of_other_code_says_nothing_about_the_present_code(fixed, command):
+    fixed.tell(command, "...   [100%]\n3 passed in 0.01s\n", 0)
     assert fixed.open == [A, B]
 
 
