@@ -40,6 +40,8 @@ class RunNotes:
                 self.running = test_id
             case ("passed" | "skipped" | "retried" | "loaded" | "skipped_whole") as group, test_id:
                 getattr(self, group).add(test_id)
+                if group == "passed" and test_id == self.running:
+                    self.running = None
             case "failed", {"test_id": test_id} as failure:
                 self.failures.setdefault(test_id, failure)
             case "withdrawn", test_id:

@@ -138,7 +138,9 @@ class Recorder:
             if attempt.outcome and not attempt.has_failed:
                 self._note(attempt.outcome, attempt.test_id)
             self._running.pop(report.nodeid, None)
-            self._note("running", next(iter(self._running.values()), None))
+            # A pass says by itself that its test has ended, which spares most tests a write.
+            if self._running or attempt.outcome != "passed" or attempt.has_failed:
+                self._note("running", next(iter(self._running.values()), None))
 
     def _id_of(self, report: pytest.TestReport) -> str:
         return (

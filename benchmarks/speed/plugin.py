@@ -12,6 +12,9 @@ from stateplane import StatePlaneSession
 
 _ONE_TEST = {"test_it.py": "def test_it(): pass\n"}
 _INSTALLED = ("-p", "stateplane")
+# Any pytest run scans the installed packages for plugins. With autoload off only `-p` makes it, so
+# the peer names a module that has no hooks.
+_BARE = ("-p", "keyword")
 _RECORDED = (*_INSTALLED, "--stateplane-session=bench")
 _MODEL = """
 class Model{0}(BaseModel):
@@ -27,7 +30,8 @@ _MODELS = "from pydantic import BaseModel\n" + "".join(map(_MODEL.format, range(
 def switched_off(bench: Bench) -> list[Row]:
     test = "import sys\ndef test_it(): assert 'pydantic' not in sys.modules\n"
     project = repository(bench.folder("plugin-off"), {"test_it.py": test})
-    sides = bench.paired(_pytest(bench, project, *_INSTALLED), _pytest(bench, project), rounds=40)
+    installed, bare = (_pytest(bench, project, *flags) for flags in (_INSTALLED, _BARE))
+    sides = bench.paired(installed, bare, rounds=40)
     return [
         Row("pytest, plugin off; pydantic is not imported", "Bare pytest", *sides, at_most=1.03)
     ]
@@ -38,8 +42,8 @@ def many_tests(bench: Bench) -> list[Row]:
     project = repository(bench.folder("many-tests"), {f"test_{n}.py": tests for n in range(50)})
     recorded, junit, bare = bench.paired(
         _pytest(bench, project, *_RECORDED),
-        _pytest(bench, project, f"--junitxml={bench.root / 'junit.xml'}"),
-        _pytest(bench, project),
+        _pytest(bench, project, *_BARE, f"--junitxml={bench.root / 'junit.xml'}"),
+        _pytest(bench, project, *_BARE),
         rounds=9,
     )
     _require_recorded(project, runs=10, passed=5_000)
@@ -52,7 +56,8 @@ def many_tests(bench: Bench) -> list[Row]:
 def one_test(bench: Bench) -> list[Row]:
     project = repository(bench.folder("one-test"), _ONE_TEST)
     peer = repository(bench.folder("one-test-peer"), {**_ONE_TEST, "conftest.py": _MODELS})
-    sides = bench.paired(_pytest(bench, project, *_RECORDED), _pytest(bench, peer), rounds=30)
+    recorded, bare = _pytest(bench, project, *_RECORDED), _pytest(bench, peer, *_BARE)
+    sides = bench.paired(recorded, bare, rounds=30)
     _require_recorded(project, runs=31, passed=1)
     return [Row("One test, recorded", "Bare pytest and 15 pydantic models", *sides, at_most=1.15)]
 
