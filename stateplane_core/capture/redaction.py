@@ -65,6 +65,10 @@ _PLACES = {
         r"""(?:(?!curl )[^\n]){0,300}?(?<=[ ])(?:-u|--user)[ =]?["']?[\w.@-]{1,99}:"""
         r"""(?P<bare>[^\s"'\\]+)"""
     ),
+    # A token in place of a user's name.
+    "https://": r"(?=[a-z_]{0,80}\d)(?P<bare>\w{20,512}+)@(?=\w)",
+    # A .netrc entry.
+    "machine ": r"[\w.-]{1,253}+\s{1,9}+login[ ]\S{1,256}+\s{1,9}+password[ ](?P<bare>\S{1,512})",
     "docker login": rf"[^\n|;&]{{0,200}}?[ ]-p[ ]{_ARGUMENT}",
     "<password>": r"(?P<bare>[^<\s]{1,512})</password>",
     "sshpass ": rf"-p[ ]?{_ARGUMENT}",

@@ -125,3 +125,15 @@ def test_redacting_twice_changes_nothing_more():
         cut = [piece[rng.choice((0, 0, 3, 9)) :] for piece in rng.sample(pieces, 3)]
         once = redact(rng.choice(["", " ", "\n", '"', "=", ","]).join(cut))
         assert redact(once) == once
+
+
+@pytest.mark.parametrize(
+    "around",
+    [
+        "git clone https://{}@example.com/a/b.git",
+        "machine example.com\n  login me\n  password {}\n",
+        "<password>{}</password>",
+    ],
+)
+def test_a_secret_that_only_its_place_gives_away_goes(around):
+    assert redact(around.format("0f3a9c1d7b2e4f6a8c0d1e2f")) == around.format("[redacted]")
