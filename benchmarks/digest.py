@@ -6,7 +6,6 @@ Runs are grouped into agents by the part of the file name before its first hyphe
 """
 
 import argparse
-import json
 import math
 import tempfile
 from collections import Counter
@@ -20,6 +19,7 @@ from unittest.mock import patch
 
 from sklearn.linear_model import LogisticRegression
 
+from evals.messages import action_of
 from evals.real_traces import measures
 from evals.real_traces.traces import traces_in
 from stateplane import StatePlaneSession
@@ -37,19 +37,6 @@ class Example(NamedTuple):
     weight: float
 
 
-def actions_of(message: dict[str, Any]) -> str:
-    arguments = [call["function"]["arguments"] for call in message.get("tool_calls") or []]
-    return "\n".join(value for text in arguments for value in _strings(json.loads(text)))
-
-
-def _strings(value: Any) -> list[str]:
-    if isinstance(value, dict):
-        value = list(value.values())
-    if isinstance(value, list):
-        return [text for item in value for text in _strings(item)]
-    return [value] if isinstance(value, str) else []
-
-
 def first_uses(future: Run) -> dict[str, int]:
     """Names and lines that a later action uses before any later message shows them again."""
     shown: set[str] = set()
@@ -59,7 +46,7 @@ def first_uses(future: Run) -> dict[str, int]:
         steps += message["role"] == "assistant"
         if steps > HORIZON_STEPS:
             break
-        action, content = actions_of(message), str(message.get("content") or "")
+        action, content = action_of(message), str(message.get("content") or "")
         for fact in names_in(action) | {line.strip(" \t+-") for line in action.splitlines()}:
             if fact not in shown:
                 uses.setdefault(fact, steps)

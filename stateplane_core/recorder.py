@@ -47,7 +47,7 @@ class Recorder:
         reading = self._reader.read(call, self.root)
         if call.name.endswith(RECALL_TOOL):
             # Its first line is only our own notice.
-            return replace(reading, outcome="")
+            return replace(reading, outcome="", is_recall=True)
         if self._screen and (masked := mask(call.output)) is not call.output:
             # Shortened to one line, an order might no longer be recognised.
             outcome = self._reader.read(replace(call, output=masked), self.root).outcome
@@ -121,7 +121,7 @@ def _tool_called(intake: Intake, reading: Reading) -> tuple[ToolCalled, dict[str
         for name, value in call.arguments.items()
     )
     # A recalled passage is stored already, and a second copy would crowd later searches.
-    evidence = None if call.name.endswith(RECALL_TOOL) else fingerprint(call.output)
+    evidence = None if reading.is_recall else fingerprint(call.output)
     # A summary shows short arguments, but not a decision's reasons.
     decides = any(isinstance(payload, DecisionMade) for payload in reading.branch_payloads)
     is_kept = decides or len(arguments) > _SHORT_ARGUMENTS

@@ -27,9 +27,11 @@ def command_line(config: pytest.Config, root: Path) -> str:
         return path.as_posix() + separator + rest
 
     given = _without_our_options(iter(config.invocation_params.args))
-    words = ["python", "-m", "pytest"] if _runs_as_a_module() else ["pytest"]
-    if _runs_as_a_module() and cwd != root:
-        return f"cd {shlex.quote(from_root('.'))} && {shlex.join([*words, *given])}"
+    words = ["pytest"]
+    if _runs_as_a_module():
+        words = ["python", "-m", "pytest"]
+        if cwd != root:
+            return f"cd {shlex.quote(from_root('.'))} && {shlex.join([*words, *given])}"
     for word in given:
         option, equals, value = word.partition("=")
         is_target = word in options.file_or_dir and words[-1] not in ("-k", "-m")

@@ -64,8 +64,11 @@ class Echoes:
     @cached_property
     def _blocks(self) -> set[str]:
         """Only those that we added: a user may have pasted a context into a message."""
-        given = set(map(id, self._transcript))
-        return {_users_text(message) for message in self._prompt if id(message) not in given}
+        return {_users_text(m) for m in self._prompt if id(m) not in self._untouched}
+
+    @cached_property
+    def _untouched(self) -> set[int]:
+        return set(map(id, self._transcript))
 
     def _original_of(self, message: Any) -> Any:
         if id(message) not in self._identities:
@@ -84,10 +87,9 @@ class Echoes:
         """The prompt lined up with the transcript. A cut keeps the end, so start from there."""
         sources: dict[int, int] = {}
         source = len(self._transcript)
-        untouched = set(map(id, self._transcript))
         for place, message in reversed(list(enumerate(self._prompt))):
             if not self._is_block(message):
-                is_copy = id(message) not in untouched
+                is_copy = id(message) not in self._untouched
                 source = sources[place] = next(
                     at
                     for at in reversed(range(source))

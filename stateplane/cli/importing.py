@@ -29,12 +29,12 @@ def import_file(call: Invocation) -> Result:
     stem = "".join(filter(str.isprintable, one_line(path.stem, _LONGEST_NAME))).strip()
     # A finished transcript's prompts were never sent by us.
     policy = StatePlaneContextPolicy(observe_only=True)
-    # Mixed into a live session, another run's calls could not be taken out again.
-    is_report = isinstance(content, JunitReport)
     name = stem or DEFAULT_SESSION
-    if not isinstance(content, JunitReport) and not call.named_session:
-        name = _own_session(call, name, content.messages)
-    engine = call.writable(new_name=name, join_the_only=is_report, policy=policy)
+    if isinstance(content, JunitReport) or call.named_session:
+        engine = call.writable(new_name=name, policy=policy)
+    else:
+        # Mixed into a live session, another run's calls could not be taken out again.
+        engine = call.writable(name=_own_session(call, name, content.messages), policy=policy)
     journal = engine.settled()
     before = journal.state().event
     if isinstance(content, JunitReport):

@@ -76,21 +76,20 @@ class Invocation:
     def writable(
         self,
         *,
+        name: str | None = None,
         new_name: str | None = None,
-        join_the_only: bool = True,
         watching: bool = False,
         policy: StatePlaneContextPolicy | None = None,
     ) -> Engine:
         """Creates what is missing, so check the command's own input first.
 
-        `new_name` is for when no session is named and the store does not have exactly one,
-        or, without `join_the_only`, whatever it has.
+        `new_name` is for when no session is named and the store does not have exactly one.
         """
-        name = self.named_session
+        name = name or self.named_session
         store = self.store(create=True)
         names = [session.id for session in store.sessions()]
         if name is None:
-            is_chosen = (len(names) == 1 and join_the_only) or (names and not new_name)
+            is_chosen = len(names) == 1 or (names and not new_name)
             name = self.session() if is_chosen else new_name or DEFAULT_SESSION
         folder = None
         if watching:

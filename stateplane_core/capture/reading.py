@@ -56,6 +56,8 @@ class Reading:
     viewed: tuple[str, ...] = ()
     # The output shows nothing but source or configuration files.
     shows_source: bool = False
+    # The output is our own recall of an earlier one.
+    is_recall: bool = False
     failed_edits: tuple[str, ...] = ()
     current_file: str | None = None
     may_write: bool = True

@@ -7,9 +7,8 @@ from functools import cache
 
 from stateplane_core.events.payloads import TestFailure, TestsRan, TestsStarted
 from stateplane_core.state import reopening
-from stateplane_core.state.ledger import HISTORY, RECENT, WorkspaceLedger, put, trim
+from stateplane_core.state.ledger import HISTORY, MOST_PATHS, RECENT, WorkspaceLedger, put, trim
 from stateplane_core.state.records import Edits, Failure, Procedure, TestRun
-from stateplane_core.state.reopening import MOST_PATHS
 
 _ADDRESS = re.compile(r"0x[0-9a-fA-F]+")
 _MOST_LEARNED = 10

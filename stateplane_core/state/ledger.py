@@ -36,7 +36,8 @@ V = TypeVar("V")
 # Caps on the groups that grow with history. The log keeps all.
 RECENT = 50
 HISTORY = 500
-
+# That a failure names as tried, or as patched since it passed.
+MOST_PATHS = 10
 
 # The key in `Disk.files` of the workspace's place in its repository, if that is not the root.
 SUBFOLDER = "."

@@ -2,12 +2,9 @@
 
 from collections.abc import Iterable
 
-from stateplane_core.state.ledger import RECENT, SUBFOLDER, WorkspaceLedger, put
+from stateplane_core.state.ledger import MOST_PATHS, RECENT, SUBFOLDER, WorkspaceLedger, put
 from stateplane_core.state.records import Failure, TouchedFile
 from stateplane_core.text import fingerprint
-
-# That a failure names as tried, or as patched since it passed.
-MOST_PATHS = 10
 
 
 def note_failing_run(space: WorkspaceLedger, number: int) -> None:

@@ -107,9 +107,8 @@ def _still_holds(call: PastCall, context: str) -> bool:
 
 def _not_listed_as_read(calls: Sequence[PastCall], context: str) -> list[PastCall]:
     """The context names a file's last view. That may be a few lines, so its fullest stays too."""
-    views = {id(call): call for call in calls if call.reading.kind == "view"}
-    by_size = sorted(views.values(), key=lambda call: len(call.reading.output))
-    fullest = {path: call for call in by_size for path in call.reading.viewed}
+    by_size = sorted(calls, key=lambda call: len(call.reading.output))
+    fullest = {path: call for call in by_size for path in _viewed(call)}
 
     def is_listed(call: PastCall, path: str) -> bool:
         start = f"- {path} (recall "
@@ -120,9 +119,12 @@ def _not_listed_as_read(calls: Sequence[PastCall], context: str) -> list[PastCal
     return [
         call
         for call in calls
-        if not (id(call) in views and call.reading.viewed)
-        or not all(is_listed(call, path) for path in call.reading.viewed)
+        if not _viewed(call) or not all(is_listed(call, path) for path in _viewed(call))
     ]
+
+
+def _viewed(call: PastCall) -> tuple[str, ...]:
+    return call.reading.viewed if call.reading.kind == "view" else ()
 
 
 def _still_sent(transcript: Transcript, keep: int, steps: Sequence[PastStep]) -> list[str]:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from stateplane_core.capture.reading import Reading
-from stateplane_core.recorder import RECALL_TOOL
 from stateplane_core.window.passages import Passage, names_in, split
 from stateplane_core.window.transcript import Exchange
 
@@ -46,7 +45,6 @@ def past_call(
 ) -> PastCall:
     arguments = exchange.arguments().values()
     command = "\n".join(value for value in arguments if isinstance(value, str))[:_MOST_CHARS]
-    is_recall = bool(exchange.call and exchange.call.name.endswith(RECALL_TOOL))
     texts: list[tuple[Kind, str | None, str]] = [
         ("wrote", written.path, written.new) for written in reading.written
     ]
@@ -57,7 +55,7 @@ def past_call(
     elif reading.kind in ("view", "search"):
         texts.append(("found", None, reading.output))
     # A recall shows an old output as it was, whatever has changed since.
-    elif reading.kind in ("shell", "other") and not is_recall:
+    elif reading.kind in ("shell", "other") and not reading.is_recall:
         texts.append(("output", None, reading.output))
     # The agent's reasons, without the code that they quote: that may have changed.
     if len(note := _FENCED.sub("", said[:_MOST_CHARS]).strip()) >= _SHORTEST_NOTE:

@@ -24,7 +24,7 @@ def test_the_top_says_where_the_session_stands(show, sample):
     assert re.search(r"1\s*2 fixed.*test_never_negative", page.inner_text("#failures"), re.S)
     assert "Do not edit the tests." in page.inner_text("#rules")
     assert page.locator("#files a").count() == 3
-    assert re.search(r"Cached cost, estimated: \d+% (less|more)", page.inner_text("#tokens"))
+    assert re.search(r"Cached cost, estimated: \d+% less", page.inner_text("#tokens"))
     lanes = page.locator(".lane").all_inner_texts()
     assert lanes == ["Test runs", "Patches", "Cuts", "Quarantines"]
 
