@@ -10,8 +10,8 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from stateplane_core.capture.redaction import redact
-from stateplane_core.capture.screening import mask
+from stateplane_core.safety.redaction import redact
+from stateplane_core.safety.screening import mask
 
 RUNS = Path(__file__).resolve().parents[2] / "shared" / "data" / "trajectories"
 # Model-labelled, and written before the rules. Held-out cases were not run while tuning.

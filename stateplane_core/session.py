@@ -2,24 +2,28 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from types import EllipsisType
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import JsonValue
 
-from stateplane_core import arguments as checked
+from stateplane_core.base.errors import InvalidInputError
+from stateplane_core.base.warn import warn
 from stateplane_core.context.build import build_context
 from stateplane_core.context.policy import StatePlaneContextPolicy
 from stateplane_core.context.receipt import Context
 from stateplane_core.engine import Engine
-from stateplane_core.entries import Entries
-from stateplane_core.errors import InvalidInputError
+from stateplane_core.engine import arguments as checked
+from stateplane_core.engine.direct import DirectCall
 from stateplane_core.events import payloads as p
 from stateplane_core.events.envelope import Origin
-from stateplane_core.recall import recall
+from stateplane_core.log.recall import recall
 from stateplane_core.state.diff import StateDiff, diff
 from stateplane_core.state.records import State
-from stateplane_core.warn import warn
+
+if TYPE_CHECKING:
+    from stateplane_core.engine.host import Host
 
 PathLike = str | os.PathLike[str]
 
@@ -96,16 +100,23 @@ class StatePlaneSession:
         journal = self._engine.journal
         return f"<StatePlaneSession {journal.session_id!r} in {journal.store.label}>"
 
+    @cached_property
+    def _host(self) -> "Host":
+        # Commands that only read start faster without it.
+        from stateplane_core.engine.host import Host
+
+        return Host(self._engine)
+
     def close(self) -> None:
         self._engine.close()
 
     def record_goal(self, title: str, description: str = "", *, run_id: str | None = None) -> int:
-        entries = Entries(self._engine, "record_goal", run_id)
-        return entries.add(p.GoalSet, title=title, description=description)
+        call = DirectCall(self._engine, "record_goal", run_id)
+        return call.add(p.GoalSet, title=title, description=description)
 
     def complete_goal(self, title: str, *, run_id: str | None = None) -> int:
-        entries = Entries(self._engine, "complete_goal", run_id)
-        return entries.end(p.GoalCompleted, "active goal", lambda state: state.goals, title=title)
+        call = DirectCall(self._engine, "complete_goal", run_id)
+        return call.end(p.GoalCompleted, "active goal", lambda state: state.goals, title=title)
 
     def record_user_constraint(
         self,
@@ -118,13 +129,13 @@ class StatePlaneSession:
         run_id: str | None = None,
     ) -> int:
         """Set a rule, replacing any with this key. `protects` are globs that may not change."""
-        return Entries(self._engine, "record_user_constraint", run_id).constraint(
+        return DirectCall(self._engine, "record_user_constraint", run_id).constraint(
             key=key, value=value, text=text, strength=strength, protects=protects
         )
 
     def revoke_constraint(self, key: str, *, run_id: str | None = None) -> int:
-        entries = Entries(self._engine, "revoke_constraint", run_id)
-        return entries.end(p.ConstraintRevoked, "rule", lambda state: state.constraints, key=key)
+        call = DirectCall(self._engine, "revoke_constraint", run_id)
+        return call.end(p.ConstraintRevoked, "rule", lambda state: state.constraints, key=key)
 
     def record_test_run(
         self,
@@ -140,7 +151,7 @@ class StatePlaneSession:
 
         A failure has `test_id`, and may have `file`, `name`, `error_type`, `message`, `location`.
         """
-        return Entries(self._engine, "record_test_run", run_id).test_run(
+        return DirectCall(self._engine, "record_test_run", run_id).test_run(
             command=command,
             exit_code=exit_code,
             framework=framework,
@@ -159,7 +170,7 @@ class StatePlaneSession:
         removed_lines: int | None = None,
         run_id: str | None = None,
     ) -> int:
-        return Entries(self._engine, "record_file_patch", run_id).file_patch(
+        return DirectCall(self._engine, "record_file_patch", run_id).file_patch(
             path,
             summary=summary,
             before_hash=before_hash,
@@ -177,7 +188,7 @@ class StatePlaneSession:
         supersedes: str | None = None,
         run_id: str | None = None,
     ) -> int:
-        return Entries(self._engine, "record_decision", run_id).decision(
+        return DirectCall(self._engine, "record_decision", run_id).decision(
             title=title, rationale=rationale, applies_to=applies_to, supersedes=supersedes
         )
 
@@ -190,7 +201,7 @@ class StatePlaneSession:
         success_count: int = 0,
         run_id: str | None = None,
     ) -> int:
-        return Entries(self._engine, "record_procedure", run_id).add(
+        return DirectCall(self._engine, "record_procedure", run_id).add(
             p.ProcedureSet,
             name=name,
             command=command,
@@ -202,7 +213,7 @@ class StatePlaneSession:
         self, subtasks: Sequence[Mapping[str, str]], *, run_id: str | None = None
     ) -> int:
         """Replace the plan. Each has a `title`, and a `status`: pending, in_progress or done."""
-        return Entries(self._engine, "record_subtasks", run_id).add(p.PlanSet, subtasks=subtasks)
+        return DirectCall(self._engine, "record_subtasks", run_id).add(p.PlanSet, subtasks=subtasks)
 
     def record_risk(
         self,
@@ -214,14 +225,14 @@ class StatePlaneSession:
         run_id: str | None = None,
     ) -> int:
         """A quarantined risk is counted in the context, and its text stays out."""
-        return Entries(self._engine, "record_risk", run_id).risk(
+        return DirectCall(self._engine, "record_risk", run_id).risk(
             title=title, description=description, severity=severity, status=status
         )
 
     def release_risk(self, id: str, *, run_id: str | None = None) -> int:
         """Let the model see quarantined lines. The id is in their marker and in the receipt."""
-        entries = Entries(self._engine, "release_risk", run_id)
-        return entries.end(p.RiskReleased, "risk", lambda state: state.risks, id=id)
+        call = DirectCall(self._engine, "release_risk", run_id)
+        return call.end(p.RiskReleased, "risk", lambda state: state.risks, id=id)
 
     def record_tool_call(
         self,
@@ -235,13 +246,13 @@ class StatePlaneSession:
         run_id: str | None = None,
     ) -> int:
         """The same `call_id` with the same output counts once."""
-        return Entries(self._engine, "record_tool_call", run_id).tool_call(
+        return DirectCall(self._engine, "record_tool_call", run_id).tool_call(
             arguments, output, name=name, call_id=call_id, exit_code=exit_code, failed=failed
         )
 
     def observe(self, text: str, *, run_id: str | None = None) -> int:
         """Record plain text. It has a tool's authority, so it is never a rule."""
-        return Entries(self._engine, "observe", run_id).observation(text)
+        return DirectCall(self._engine, "observe", run_id).observation(text)
 
     def state(self, at: int | None = None) -> State:
         """The state now, or after the event with this number."""
@@ -274,20 +285,29 @@ class StatePlaneSession:
         }
         user_input = checked.text("user_input", user_input)
         origin = Origin(run_id=checked.text("run_id", run_id, default="") or None)
-        block = self._engine.host.block_for(None, user_input, origin)
+        block = self._host.block_for(None, user_input, origin)
         texts = [block, user_input] if block else [user_input]
         return {**request, "input": [{"role": "user", "content": text} for text in texts]}
 
     def prepare_messages(self, messages: Sequence[Any]) -> list[Any]:
         """Record a chat transcript's new tool calls, and return the messages to send for it."""
-        return self._engine.host.prepare_chat(checked.transcript(messages))
+        return self._host.prepare_chat(checked.transcript(messages))
 
     def shell_env(self) -> dict[str, str]:
         """Variables that make a shell's `pytest` record into this session. None is a password."""
-        return self._engine.environment()
+        return self._engine.shell_env()
 
 
 def engine_of(session: StatePlaneSession) -> Engine:
+    return _checked(session)._engine
+
+
+def host_of(session: StatePlaneSession) -> "Host":
+    """What an adapter calls for this session. It is the same object each time."""
+    return _checked(session)._host
+
+
+def _checked(session: object) -> StatePlaneSession:
     if not isinstance(session, StatePlaneSession):
         raise InvalidInputError(f"expected a StatePlaneSession, not {type(session).__name__}")
-    return session._engine
+    return session

@@ -3,24 +3,26 @@
 import os
 import warnings
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from types import TracebackType
 from typing import Any
 
 import pytest
 
-from stateplane_core import pending_runs
-from stateplane_core.capture.redaction import redact
-from stateplane_core.capture.workspace import Workspace, recorded_root
-from stateplane_core.capture.workspace.git import WorkspaceError
-from stateplane_core.disk_sync import sync_disk
-from stateplane_core.errors import StatePlaneError
+from stateplane_core.base.errors import StatePlaneError
+from stateplane_core.base.text import mend, one_line, printable, shorten
 from stateplane_core.events.payloads import TestsStarted
-from stateplane_core.journal import Journal
+from stateplane_core.log.journal import Journal
+from stateplane_core.log.outbox import Outbox
+from stateplane_core.recording.disk_changes import sync_disk
+from stateplane_core.recording.plugin_runs import LiveRun, record_abandoned_run
+from stateplane_core.safety.redaction import redact
 from stateplane_core.state.ledger import WorkspaceLedger
 from stateplane_core.store import label_of, open_store, pending_folder_for
 from stateplane_core.store.address import is_postgres
-from stateplane_core.text import mend, one_line, printable, shorten
+from stateplane_core.workspace import Workspace, recorded_root
+from stateplane_core.workspace.git import WorkspaceError
 from stateplane_pytest.command import command_line
 from stateplane_pytest.naming import Names
 from stateplane_pytest.settings import Settings
@@ -57,6 +59,7 @@ class Recording:
         self._unwatched: WorkspaceError | None = None
         self._target = _target(settings)
         folder = pending_folder_for(self._target)
+        self._outbox = Outbox(folder, settings.session, settings.workspace_id)
         root = settings.root
         with self._store_guard:
             self._journal = self._open()
@@ -66,9 +69,7 @@ class Recording:
         self.root = workspace.repository_root
         self.names = Names(str(self.root))
         command = _safe(command_line(config, self.root), _LONGEST_COMMAND)
-        self._run = pending_runs.PendingRun(
-            folder, settings.session, settings.workspace_id, command
-        )
+        self._run = LiveRun(self._outbox, settings.workspace_id, command)
         if self._journal and not self._store_guard.error:
             with self._store_guard:
                 self._start(self._journal, workspace, TestsStarted(command=command))
@@ -92,12 +93,12 @@ class Recording:
             if self._journal and not self._store_guard.error:
                 with self._store_guard:
                     line = self._record(self._journal)
-            self._run.release()
+            self._run.entry.release()
             if self._journal:
                 self._journal.store.close()
         with suppress(Exception):
             if not line:
-                fate = "kept for later" if self._run.is_kept else "not recorded"
+                fate = "kept for later" if self._run.entry.is_kept else "not recorded"
                 line = f"this run was {fate}: {_explained(self._store_guard.error)}"
             elif self.guard.error:
                 say(self._config, f"some results were missed: {_explained(self.guard.error)}")
@@ -110,7 +111,7 @@ class Recording:
         store = open_store(self._target, create=True)
         store.create_session(settings.session)
         journal = Journal(store, settings.session, settings.workspace_id)
-        pending_runs.recover(journal)
+        self._outbox.deliver(journal, partial(record_abandoned_run, journal))
         return journal
 
     def _start(self, journal: Journal, workspace: Workspace, started: TestsStarted) -> None:
@@ -135,8 +136,8 @@ class Recording:
 
     def _record(self, journal: Journal) -> str:
         was_open = set(_space(journal).open_failures)
-        number = pending_runs.record(journal, self._run.notes)
-        self._run.discard()
+        number = self._run.notes.record(journal)
+        self._run.entry.discard()
         space = _space(journal)
         new = len({mend(test_id) for test_id in self._run.notes.failures} - was_open)
         fixed = sum(failure.event == number for failure in space.resolved_failures.values())

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import pytest
 
-from stateplane_core.locations import default_store, repository_root
-from stateplane_core.text import fingerprint
+from stateplane_core.base.locations import default_store, repository_root
+from stateplane_core.base.text import fingerprint
 
 # Set while a run lasts, so that a pytest started by one of its tests can tell.
 OUTER_RUN = "_STATEPLANE_OUTER_RUN"

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from stateplane_core.text import one_line
+from stateplane_core.base.text import one_line
 from stateplane_pytest.settings import OUTER_RUN, Settings, inherited_settings, settings_for
 from stateplane_pytest.terminal import say
 

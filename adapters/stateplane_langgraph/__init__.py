@@ -5,7 +5,7 @@ PYTEST_DONT_REWRITE
 
 from typing import TYPE_CHECKING
 
-from stateplane_core.errors import MissingExtraError
+from stateplane_core.base.errors import MissingExtraError
 
 try:
     from stateplane_langgraph.graphs import wrap_graph, wrap_node

@@ -6,9 +6,9 @@ from typing import Any
 
 from langchain_core.runnables import ensure_config
 
+from stateplane_core.base.text import fingerprint, mend
 from stateplane_core.events.envelope import Origin
 from stateplane_core.state.ledger import put
-from stateplane_core.text import fingerprint, mend
 from stateplane_langgraph.sessions import thread_id
 
 _STEPS_KEPT = 4_096

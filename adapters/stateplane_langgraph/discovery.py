@@ -6,7 +6,7 @@ from typing import Any
 from langgraph.graph.state import CompiledStateGraph, StateGraph
 from langgraph.prebuilt import ToolNode
 
-from stateplane_core.errors import InvalidInputError
+from stateplane_core.base.errors import InvalidInputError
 from stateplane_langgraph.reach import reach_of
 
 Builder = StateGraph[Any, Any, Any, Any]

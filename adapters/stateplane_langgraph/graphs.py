@@ -10,8 +10,8 @@ from langchain_core.runnables import Runnable, RunnableLambda
 from langgraph.graph.state import CompiledStateGraph, StateGraph
 from langgraph.prebuilt import ToolNode
 
-from stateplane_core import arguments as checked
-from stateplane_core.errors import InvalidInputError
+from stateplane_core.base.errors import InvalidInputError
+from stateplane_core.engine import arguments as checked
 from stateplane_langgraph.discovery import Builder, model_paths, nodes_in
 from stateplane_langgraph.nodes import wrapped_function, wrapped_runnable
 from stateplane_langgraph.protection import protected

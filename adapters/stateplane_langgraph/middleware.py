@@ -9,9 +9,9 @@ from langchain_core.messages import ToolMessage
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import Command
 
-from stateplane_core import arguments as checked
-from stateplane_core.session import engine_of
-from stateplane_core.window.items import Call
+from stateplane_core.engine import arguments as checked
+from stateplane_core.session import host_of
+from stateplane_core.transcript.items import Call
 from stateplane_langgraph.prompts import prepare
 from stateplane_langgraph.protection import refusal
 from stateplane_langgraph.sessions import SessionSource, sessions_from
@@ -78,7 +78,7 @@ class StatePlaneMiddleware(AgentMiddleware[Any, Any, Any]):
 
     def _prepared(self, request: ModelRequest[Any]) -> ModelRequest[Any]:
         session = self._sessions.current()
-        if session is None or engine_of(session).policy.observe_only:
+        if session is None or host_of(session).observes_only:
             # With a session for each thread, this is known only now.
             tools = [tool for tool in request.tools if not isinstance(tool, StatePlaneTool)]
             request = request.override(tools=tools)

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
-from stateplane_core.session import StatePlaneSession, engine_of
+from stateplane_core.session import StatePlaneSession, host_of
 from stateplane_langgraph.actors import model_origin, task_path
 from stateplane_langgraph.messages import codec_for
 
@@ -17,7 +17,7 @@ _prepared: ContextVar[tuple[StatePlaneSession, str] | None] = ContextVar(
 def prepare(session: StatePlaneSession, messages: Sequence[Any]) -> list[Any]:
     if _prepared.get() == (session, task_path()):
         return list(messages)
-    return engine_of(session).host.prepare(messages, codec_for(messages), model_origin(messages))
+    return host_of(session).prepare(messages, codec_for(messages), model_origin(messages))
 
 
 @contextmanager

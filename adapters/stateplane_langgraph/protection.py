@@ -8,12 +8,12 @@ from langchain_core.messages import ToolCall, ToolMessage
 from langgraph.prebuilt import ToolNode
 from langgraph.prebuilt.tool_node import ToolCallRequest
 
-from stateplane_core.session import StatePlaneSession, engine_of
+from stateplane_core.session import StatePlaneSession, host_of
 from stateplane_langgraph.sessions import Sessions
 
 
 def refusal(session: StatePlaneSession | None, call: ToolCall) -> ToolMessage | None:
-    reason = engine_of(session).host.refusal(call["name"], call["args"]) if session else None
+    reason = host_of(session).refusal(call["name"], call["args"]) if session else None
     if reason is None:
         return None
     return ToolMessage(reason, name=call["name"], tool_call_id=call["id"], status="error")

@@ -10,9 +10,9 @@ from weakref import WeakValueDictionary
 
 from langchain_core.runnables import ensure_config
 
-from stateplane_core.errors import InvalidInputError, StoreError
+from stateplane_core.base.errors import InvalidInputError, StoreError
+from stateplane_core.base.warn import Warner
 from stateplane_core.session import StatePlaneSession
-from stateplane_core.warn import Warner
 
 SessionSource = StatePlaneSession | Callable[[str], StatePlaneSession]
 

@@ -6,8 +6,8 @@ from typing import Any
 from langchain_core.tools import BaseTool, ToolException
 from pydantic import PrivateAttr
 
-from stateplane_core.session import StatePlaneSession, engine_of
-from stateplane_core.tools import AGENT_TOOLS, ModelTool
+from stateplane_core.model_tools import AGENT_TOOLS, ModelTool
+from stateplane_core.session import StatePlaneSession, host_of
 from stateplane_langgraph.sessions import Sessions, SessionSource, sessions_from
 
 
@@ -20,7 +20,7 @@ class StatePlaneTool(BaseTool):
     def _run(self, /, **arguments: Any) -> str:
         answer = "Error: StatePlane's store cannot be used just now. Go on without this tool."
         if session := self._sessions.current():
-            with engine_of(session).host.guarded():
+            with host_of(session).guarded():
                 answer = self._tool.run(session, arguments)
         if answer.startswith("Error"):
             raise ToolException(answer)
@@ -36,7 +36,7 @@ def stateplane_tools(session: SessionSource) -> list[BaseTool]:
     Bind them to the model and add them to the tools node. An observe-only session has none.
     """
     sessions = sessions_from(session)
-    if isinstance(session, StatePlaneSession) and engine_of(session).policy.observe_only:
+    if isinstance(session, StatePlaneSession) and host_of(session).observes_only:
         return []
     return [_as_langchain(tool, sessions) for tool in AGENT_TOOLS]
 

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 from langgraph.errors import GraphInterrupt
 
-from stateplane_core.errors import InvalidInputError
-from stateplane_core.session import StatePlaneSession, engine_of
-from stateplane_core.window.items import Call
+from stateplane_core.base.errors import InvalidInputError
+from stateplane_core.session import StatePlaneSession, host_of
+from stateplane_core.transcript.items import Call
 from stateplane_langgraph.echoes import Echoes
 from stateplane_langgraph.messages import MESSAGES, is_message, unanswered_calls
 from stateplane_langgraph.prompts import already_prepared, prepare
@@ -30,7 +30,7 @@ class Visit:
     def __init__(self, session: StatePlaneSession, role: Role, state: Any) -> None:
         self.state = state
         self._session = session
-        self._host = engine_of(session).host
+        self._host = host_of(session)
         self._role = role
         self._watcher = ToolWatcher(session)
         self._given: list[Sequence[Any]] = []

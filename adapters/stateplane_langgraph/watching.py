@@ -14,8 +14,8 @@ from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.tracers.context import register_configure_hook
 from langgraph.errors import GraphBubbleUp
 
-from stateplane_core.session import StatePlaneSession, engine_of
-from stateplane_core.window.items import Call, Result
+from stateplane_core.session import StatePlaneSession, host_of
+from stateplane_core.transcript.items import Call, Result
 from stateplane_langgraph.actors import tools_origin
 from stateplane_langgraph.messages import MESSAGES
 from stateplane_langgraph.updates import messages_in
@@ -38,7 +38,7 @@ class ToolWatcher(BaseCallbackHandler):
     def watching(self, *, wired: bool) -> Iterator[None]:
         token = _watcher.set(self)
         try:
-            with engine_of(self._session).host.wired() if wired else nullcontext():
+            with host_of(self._session).wired() if wired else nullcontext():
                 yield
         finally:
             _watcher.reset(token)
@@ -76,7 +76,7 @@ class ToolWatcher(BaseCallbackHandler):
     def _record_results(self, calls: list[Call], output: object) -> None:
         if not calls:
             return
-        with engine_of(self._session).host.guarded():
+        with host_of(self._session).guarded():
             items = map(MESSAGES.read, messages_in(output))
             results = {result.call_id: result for item in items for result in item.results}
             for call in calls:
@@ -84,7 +84,7 @@ class ToolWatcher(BaseCallbackHandler):
                     self._record(call, results[call.id])
 
     def _record(self, call: Call, result: Result) -> None:
-        engine_of(self._session).host.record(call, result, self._origin)
+        host_of(self._session).record(call.answered(result), self._origin)
         watcher: ToolWatcher | None = self
         while watcher:
             if watcher._session is self._session:

@@ -11,11 +11,11 @@ from agents import Agent, ModelResponse, RunConfig, RunContextWrapper, RunHooks,
 from agents.lifecycle import RunHooksBase
 from agents.run_config import CallModelData, CallModelInputFilter, ModelInputData
 
-from stateplane_core import arguments as checked
-from stateplane_core.errors import InvalidInputError
+from stateplane_core.base.errors import InvalidInputError
+from stateplane_core.engine import arguments as checked
 from stateplane_core.events.envelope import Origin
-from stateplane_core.session import StatePlaneSession, engine_of
-from stateplane_core.tools import AGENT_TOOLS
+from stateplane_core.model_tools import AGENT_TOOLS
+from stateplane_core.session import StatePlaneSession, host_of
 from stateplane_openai_agents.items import fields_of, result_in
 from stateplane_openai_agents.model_calls import ModelCalls
 from stateplane_openai_agents.model_tools import function_tool_for
@@ -44,7 +44,7 @@ class StatePlaneHooks(RunHooks[Any]):
         hooks: RunHooksBase[Any, Any] | None = None,
         protect: bool = False,
     ) -> None:
-        engine = engine_of(session)
+        host = host_of(session)
         if hooks is not None and not isinstance(hooks, RunHooksBase):
             raise InvalidInputError(
                 f"hooks must be an instance of RunHooks (got {hooks!r:.80}). "
@@ -52,10 +52,10 @@ class StatePlaneHooks(RunHooks[Any]):
             )
         # Mangled names, so that a subclass's own attributes cannot replace them.
         self.__session = session
-        self.__host = engine.host
+        self.__host = host
         self.__protect = checked.protect(protect)
-        self.__model_calls = ModelCalls(engine)
-        self.__tool_runs = ToolRuns(engine.host)
+        self.__model_calls = ModelCalls(host)
+        self.__tool_runs = ToolRuns(host)
         ours: dict[str, Callable[..., Work]] = {
             "on_llm_start": self.__llm_starts,
             "on_llm_end": self.__llm_ended,
@@ -76,7 +76,7 @@ class StatePlaneHooks(RunHooks[Any]):
 
     def tools(self) -> list[Tool]:
         """Tools with which the model recalls an output, records a decision and updates its plan."""
-        if engine_of(self.__session).policy.observe_only:
+        if host_of(self.__session).observes_only:
             return []
         return [function_tool_for(tool, self.__session) for tool in AGENT_TOOLS]
 
@@ -132,7 +132,7 @@ class StatePlaneHooks(RunHooks[Any]):
             for item in output if self.__protect else ():
                 refuse_if_protected(self.__host, context, agent, item)
             for result in results:
-                self.__host.record(calls[result.call_id], result, Origin(actor=agent.name))
+                self.__host.record(calls[result.call_id].answered(result), Origin(actor=agent.name))
 
         return work if results or (calls and self.__protect) else None
 
@@ -141,7 +141,10 @@ class StatePlaneHooks(RunHooks[Any]):
 
     def __tool_ended(self, context: Context, agent: Agent[Any], tool: Tool, result: object) -> Work:
         ended = self.__tool_runs.end(context, tool, result)
-        return partial(self.__host.record, *ended, Origin(actor=agent.name)) if ended else None
+        if ended is None:
+            return None
+        call, outcome = ended
+        return lambda: self.__host.record(call.answered(outcome), Origin(actor=agent.name))
 
 
 def _copied(config: object) -> RunConfig:

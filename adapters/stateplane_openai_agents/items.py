@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from stateplane_core.capture.wrappers import nth_command
-from stateplane_core.intake import as_text
-from stateplane_core.window.items import Call, Result
-from stateplane_core.window.parts import text_in
+from stateplane_core.safety.storable import as_text
+from stateplane_core.transcript.items import Call, Result
+from stateplane_core.transcript.parts import text_in
 
 Fields = Mapping[str, Any]
 

@@ -7,11 +7,10 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from stateplane_core.engine import Engine
+from stateplane_core.engine.host import Host
 from stateplane_core.events.envelope import Origin
-from stateplane_core.host import Host
 from stateplane_core.state.ledger import put
-from stateplane_core.window.items import Call
+from stateplane_core.transcript.items import Call
 from stateplane_openai_agents.callsite import HeldHistory, held_history
 from stateplane_openai_agents.codec import RESPONSES
 from stateplane_openai_agents.items import fields_of, result_in
@@ -45,9 +44,8 @@ _current: ContextVar[ModelCall | None] = ContextVar("stateplane_model_call", def
 
 
 class ModelCalls:
-    def __init__(self, engine: Engine) -> None:
-        self._host = engine.host
-        self._warner = engine.warner
+    def __init__(self, host: Host) -> None:
+        self._host = host
         self._conversations: dict[str, Conversation] = {}
 
     async def filter(self, items: list[Any], actor: str) -> list[Any]:
@@ -97,7 +95,7 @@ class ModelCalls:
         origin = Origin(actor=actor)
         if call.conversation is None:
             return self._host.prepare(items, RESPONSES, origin)
-        self._warner.once("held", _CANNOT_TRIM)
+        self._host.warn_once("held", _CANNOT_TRIM)
         with self._host.guarded():
             return [*items, *self._blocks_for(call.conversation, items, origin)]
         return list(items)
@@ -107,7 +105,7 @@ class ModelCalls:
         calls = held.calls | {call.id: call for item in read for call in item.calls}
         for result in filter(None, (result_in(fields_of(item)) for item in items)):
             call = calls.get(result.call_id) or Call(result.call_id, "unknown", None)
-            self._host.record(call, result, origin)
+            self._host.record(call.answered(result), origin)
         request = next((item.text for item in reversed(read) if item.role == "user"), "")
         block = self._host.block_for(held.name, request, origin)
         return [RESPONSES.block(block)] if block else []

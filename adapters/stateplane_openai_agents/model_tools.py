@@ -4,13 +4,13 @@ import asyncio
 
 from agents import FunctionTool
 
-from stateplane_core.session import StatePlaneSession, engine_of
-from stateplane_core.tools import ModelTool
+from stateplane_core.model_tools import ModelTool
+from stateplane_core.session import StatePlaneSession, host_of
 
 
 def function_tool_for(tool: ModelTool, session: StatePlaneSession) -> FunctionTool:
     async def invoke(_context: object, arguments: str) -> str:
-        with engine_of(session).host.guarded():
+        with host_of(session).guarded():
             return await asyncio.to_thread(tool.run, session, arguments)
         return f"Error: {tool.name} is not working just now. Go on without it."
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from agents import Agent, ApplyPatchTool, RunContextWrapper, ShellTool, ToolApprovalItem
 
-from stateplane_core.host import Host
+from stateplane_core.engine.host import Host
 from stateplane_openai_agents.items import call_in, fields_of
 
 # These calls do not name their tool, and the user may have renamed it.

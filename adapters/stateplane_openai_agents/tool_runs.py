@@ -18,8 +18,8 @@ from agents import (
 from agents.tool_context import ToolContext
 from openai.types.responses import ResponseFunctionToolCall
 
-from stateplane_core.host import Host
-from stateplane_core.window.items import Call, Result
+from stateplane_core.engine.host import Host
+from stateplane_core.transcript.items import Call, Result
 from stateplane_openai_agents.callsite import tool_output_item
 from stateplane_openai_agents.items import Fields, call_in, fields_of, result_in
 

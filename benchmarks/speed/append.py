@@ -12,7 +12,7 @@ from benchmarks.speed.bench import Bench, Row, require
 from benchmarks.speed.events import append_event, append_event_with_output
 from benchmarks.speed.workload import Call, calls
 from stateplane import StatePlaneSession
-from stateplane_core.journal import Journal
+from stateplane_core.log.journal import Journal
 from stateplane_core.store import open_store
 
 _ROUNDS, _CALLS = 9, 250

@@ -1,9 +1,9 @@
 """Appending one event to a log, without the reading of a tool call that comes before it."""
 
 from benchmarks.speed.workload import Call
+from stateplane_core.base.text import fingerprint
 from stateplane_core.events.payloads import ToolCalled
-from stateplane_core.journal import Journal
-from stateplane_core.text import fingerprint
+from stateplane_core.log.journal import Journal
 
 
 def append_event(journal: Journal, call: Call) -> None:

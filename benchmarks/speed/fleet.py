@@ -13,8 +13,8 @@ from benchmarks.speed.bench import Bench, Row, Unavailable, require
 from benchmarks.speed.events import append_event, append_event_with_output
 from benchmarks.speed.workload import Call, calls
 from stateplane import StatePlaneSession
-from stateplane_core.journal import Journal
-from stateplane_core.maintenance import verify
+from stateplane_core.log.journal import Journal
+from stateplane_core.log.verification import verify
 from stateplane_core.store import open_store
 from tests.postgres_server import PostgresUnavailable, running_server
 

@@ -10,7 +10,7 @@ from importlib import import_module
 from stateplane.cli import terminal
 from stateplane.cli.commands import COMMANDS, parse
 from stateplane.cli.invocation import Invocation
-from stateplane_core.errors import StatePlaneError
+from stateplane_core.base.errors import StatePlaneError
 
 __all__ = ["main"]
 

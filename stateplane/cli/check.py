@@ -5,17 +5,17 @@ from pathlib import Path
 
 from stateplane.cli.invocation import Invocation, unknown_workspace
 from stateplane.cli.terminal import Line, Result, heading, section
-from stateplane_core.capture.workspace import Workspace
+from stateplane.report.rows import row_of
+from stateplane_core.base.errors import InvalidInputError
+from stateplane_core.base.text import counted
 from stateplane_core.context.candidates import went_wrong
-from stateplane_core.disk_sync import DiskCheck
-from stateplane_core.errors import InvalidInputError
 from stateplane_core.events.envelope import Event
-from stateplane_core.journal import Journal
-from stateplane_core.report.rows import row_of
+from stateplane_core.log.journal import Journal
+from stateplane_core.recording.disk_changes import DiskCheck
 from stateplane_core.state.records import State
 from stateplane_core.state.reducer import reduce
 from stateplane_core.state.view import view
-from stateplane_core.text import counted
+from stateplane_core.workspace import Workspace
 
 
 def check(call: Invocation) -> Result:

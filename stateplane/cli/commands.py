@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, NoReturn
 
-from stateplane_core.errors import InvalidInputError
+from stateplane_core.base.errors import InvalidInputError
 
 Argument = tuple[str, dict[str, Any]]
 

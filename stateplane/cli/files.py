@@ -10,9 +10,9 @@ from typing import TextIO
 from stateplane.cli.history import usage_line
 from stateplane.cli.invocation import Invocation
 from stateplane.cli.terminal import Result, standard_output
-from stateplane_core.errors import InvalidInputError
-from stateplane_core.maintenance import export_session
-from stateplane_core.text import counted
+from stateplane_core.base.errors import InvalidInputError
+from stateplane_core.base.text import counted
+from stateplane_core.log.transfer import export_session
 
 _SQLITE_HEADER = b"SQLite format 3\0"
 
@@ -29,7 +29,7 @@ def export(call: Invocation) -> Result:
 
 
 def report(call: Invocation) -> Result:
-    from stateplane_core.report.page import render_page
+    from stateplane.report.page import render_page
 
     journal, name = call.journal(), call.arguments.out
     with _replacing(name, journal.store.label) as out:

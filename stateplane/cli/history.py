@@ -5,16 +5,16 @@ from collections.abc import Iterator
 
 from stateplane.cli.invocation import Invocation
 from stateplane.cli.terminal import Line, Result, Toned, heading, section, spans
-from stateplane_core.arguments import in_order
+from stateplane.report.event_rows import entry_of, sent
+from stateplane.report.rows import CHANGE_PARTS, STATE_PARTS, row, row_of, rows_in, saving
+from stateplane_core.base.text import counted
+from stateplane_core.engine.arguments import in_order
 from stateplane_core.events.envelope import DEFAULT_WORKSPACE, Event
-from stateplane_core.journal import Journal
-from stateplane_core.recall import recall as recalled
-from stateplane_core.report.entries import entry_of, sent
-from stateplane_core.report.rows import CHANGE_PARTS, STATE_PARTS, row, row_of, rows_in, saving
+from stateplane_core.log.journal import Journal
+from stateplane_core.log.recall import recall as recalled
 from stateplane_core.state.diff import StateDiff
 from stateplane_core.state.diff import diff as difference
 from stateplane_core.state.records import State, Usage
-from stateplane_core.text import counted
 from stateplane_core.window.layout import prompt_at
 
 

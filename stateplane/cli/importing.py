@@ -8,15 +8,15 @@ from typing import Any
 from stateplane.cli.history import usage_line
 from stateplane.cli.invocation import DEFAULT_SESSION, Invocation
 from stateplane.cli.terminal import Line, Progress, Result
-from stateplane_core.capture.files import Export, JunitReport, read_file, record_junit
+from stateplane.importing import Export, JunitReport, read_file, record_junit
+from stateplane_core.base.errors import StoreError
+from stateplane_core.base.text import counted, fingerprint, one_line
+from stateplane_core.capture.call import call_key
 from stateplane_core.context.policy import StatePlaneContextPolicy
-from stateplane_core.errors import StoreError
-from stateplane_core.intake import call_key
-from stateplane_core.journal import Journal
-from stateplane_core.maintenance import check_export, import_session
-from stateplane_core.replay import replay
-from stateplane_core.text import counted, fingerprint, one_line
-from stateplane_core.window.chat import CHAT
+from stateplane_core.engine.replay import replay
+from stateplane_core.log.journal import Journal
+from stateplane_core.log.transfer import check_export, import_session
+from stateplane_core.transcript.chat import CHAT
 
 _LONGEST_NAME = 80
 

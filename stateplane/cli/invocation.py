@@ -7,15 +7,15 @@ from functools import cached_property
 from pathlib import Path
 
 from stateplane.cli import project, terminal
-from stateplane_core import wiring
+from stateplane_core.base.errors import InvalidInputError
+from stateplane_core.base.text import listed
 from stateplane_core.context.policy import StatePlaneContextPolicy
-from stateplane_core.context.wording import listed
 from stateplane_core.engine import Engine, checked_id, chosen_workspace_id
-from stateplane_core.errors import InvalidInputError
-from stateplane_core.journal import Journal
+from stateplane_core.log.journal import Journal
 from stateplane_core.state.ledger import Disk
 from stateplane_core.store import label_of, open_store
 from stateplane_core.store.protocol import Store
+from stateplane_core.workspace import environment
 
 DEFAULT_SESSION = "default"
 
@@ -34,12 +34,14 @@ class Invocation:
         """It may hold a password: show only the store's label."""
         given = self.arguments.db
         if given is None:
-            given = os.environ.get(wiring.DB) or project.project_store(Path.cwd(), self._config)
+            given = os.environ.get(environment.DB) or project.project_store(
+                Path.cwd(), self._config
+            )
         return str(given)
 
     @cached_property
     def named_session(self) -> str | None:
-        name = self.arguments.session or os.environ.get(wiring.SESSION) or self._config.session
+        name = self.arguments.session or os.environ.get(environment.SESSION) or self._config.session
         return checked_id("the session's name", name) if name else None
 
     def store(self, *, create: bool = False) -> Store:

@@ -5,11 +5,11 @@ import tomllib
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from stateplane_core.capture.workspace import Workspace, recorded_root
-from stateplane_core.capture.workspace.git import Git
-from stateplane_core.errors import InvalidInputError
-from stateplane_core.locations import default_store, repository_root
+from stateplane_core.base.errors import InvalidInputError
+from stateplane_core.base.locations import default_store, repository_root
 from stateplane_core.state.ledger import Disk
+from stateplane_core.workspace import Workspace, recorded_root
+from stateplane_core.workspace.git import Git
 
 # In pytest's order, each with the tables that it may keep its keys in.
 _CONFIG_FILES = {

@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from stateplane.cli.history import usage_line
 from stateplane.cli.invocation import Invocation
 from stateplane.cli.terminal import Line, Result, heading, note, section
-from stateplane_core.arguments import session_policy
+from stateplane.report.event_rows import sent
+from stateplane.report.rows import Row, row, row_of
+from stateplane_core.base.errors import InvalidInputError
+from stateplane_core.base.text import counted
 from stateplane_core.context.build import build_context
 from stateplane_core.context.policy import StatePlaneContextPolicy
 from stateplane_core.context.receipt import EXPLANATIONS, Receipt, ReceiptItem
-from stateplane_core.errors import InvalidInputError
-from stateplane_core.explain import past_prompt
-from stateplane_core.journal import Journal
-from stateplane_core.report.entries import sent
-from stateplane_core.report.rows import Row, row, row_of
+from stateplane_core.engine.arguments import session_policy
+from stateplane_core.log.journal import Journal
 from stateplane_core.state.records import State
-from stateplane_core.text import counted
+from stateplane_core.window.explain import past_prompt
 from stateplane_core.window.layout import Layout, prompt_at
 
 

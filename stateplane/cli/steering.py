@@ -6,13 +6,13 @@ from pathlib import Path
 
 from stateplane.cli.invocation import Invocation
 from stateplane.cli.terminal import Result, note
+from stateplane_core.base.errors import InvalidInputError
+from stateplane_core.base.text import fingerprint
 from stateplane_core.engine import Engine
-from stateplane_core.entries import Entries
-from stateplane_core.errors import InvalidInputError
+from stateplane_core.engine.direct import DirectCall
 from stateplane_core.events import payloads as p
 from stateplane_core.session import StatePlaneSession
 from stateplane_core.state.protection import matches
-from stateplane_core.text import fingerprint
 
 _KEY_WORDS = 5
 _KEY_CHARS = 40
@@ -22,7 +22,7 @@ def goal(call: Invocation) -> Result:
     title = call.arguments.title
     if call.arguments.done:
         engine = call.existing()
-        event = Entries(engine, "goal").end(
+        event = DirectCall(engine, "goal").end(
             p.GoalCompleted, "active goal", lambda ledger: ledger.goals, title=title
         )
         return _recorded(engine, event, "Completed the goal", title=title)
@@ -37,7 +37,7 @@ def rule(call: Invocation) -> Result:
         if given.text or given.key or given.soft or given.protects:
             raise InvalidInputError("rule: --revoke KEY takes no text, --key, --soft or --protects")
         engine = call.existing()
-        event = Entries(engine, "rule").end(
+        event = DirectCall(engine, "rule").end(
             p.ConstraintRevoked, "rule", lambda ledger: ledger.constraints, key=given.revoke
         )
         return _recorded(engine, event, "Revoked the rule", key=given.revoke)
@@ -63,7 +63,7 @@ def rule(call: Invocation) -> Result:
 
 def release(call: Invocation) -> Result:
     engine, id = call.existing(), call.arguments.id
-    event = Entries(engine, "release").end(
+    event = DirectCall(engine, "release").end(
         p.RiskReleased, "risk", lambda ledger: ledger.risks, id=id
     )
     return _recorded(engine, event, "Released the risk", id=id)
@@ -71,7 +71,7 @@ def release(call: Invocation) -> Result:
 
 def mcp(call: Invocation) -> Result:
     # First, so that a missing extra creates nothing.
-    from stateplane_core.mcp_server import serve
+    from stateplane.mcp_server import serve
 
     serve(StatePlaneSession(call.writable(watching=True)))
     return Result(None, [])

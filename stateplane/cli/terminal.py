@@ -12,8 +12,8 @@ from typing import Any, NamedTuple, TextIO
 
 from pydantic import BaseModel
 
-from stateplane_core.report.rows import Row, Tone
-from stateplane_core.text import one_line, printable
+from stateplane.report.rows import Row, Tone
+from stateplane_core.base.text import one_line, printable
 
 MOST_LISTED = 25
 

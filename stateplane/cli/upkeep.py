@@ -6,10 +6,12 @@ from typing import Any
 from stateplane.cli.history import usage_line
 from stateplane.cli.invocation import Invocation
 from stateplane.cli.terminal import Line, Result, Toned
-from stateplane_core import maintenance
-from stateplane_core.errors import CorruptLogError, InvalidInputError
-from stateplane_core.journal import Journal
-from stateplane_core.text import counted
+from stateplane_core.base.errors import CorruptLogError, InvalidInputError
+from stateplane_core.base.text import counted
+from stateplane_core.log.deletion import delete_session, prune_evidence
+from stateplane_core.log.journal import Journal
+from stateplane_core.log.verification import Verification
+from stateplane_core.log.verification import verify as verify_log
 
 
 def sessions(call: Invocation) -> Result:
@@ -42,7 +44,7 @@ def verify(call: Invocation) -> Result:
     try:
         store = call.store()
         names = [call.session()] if call.named_session else [name for name, _ in store.sessions()]
-        checked = {name: maintenance.verify(store, name) for name in names}
+        checked = {name: verify_log(store, name) for name in names}
     except CorruptLogError as error:
         return Result({"ok": False, "sessions": [], "error": str(error)}, [], str(error))
     faults = [f'session "{name}": {v.problems[0]}' for name, v in checked.items() if v.problems]
@@ -53,7 +55,7 @@ def verify(call: Invocation) -> Result:
 
 def prune(call: Invocation) -> Result:
     session, before = call.session(), call.arguments.before
-    pruned = maintenance.prune_evidence(call.store(), session, before)
+    pruned = prune_evidence(call.store(), session, before)
     line = f'Deleted {counted(pruned, "stored text")} from before event {before} of "{session}".'
     return Result({"session": session, "pruned": pruned}, [line])
 
@@ -62,12 +64,12 @@ def delete(call: Invocation) -> Result:
     if not call.arguments.session:
         raise InvalidInputError("delete cannot be undone, so name the session with --session")
     session = call.session()
-    events = maintenance.delete_session(call.store(), session)
+    events = delete_session(call.store(), session)
     line = f'Deleted session "{session}" and its {counted(events, "event")}.'
     return Result({"session": session, "events": events}, [line])
 
 
-def _verdicts(checked: dict[str, maintenance.Verification]) -> Iterator[Line]:
+def _verdicts(checked: dict[str, Verification]) -> Iterator[Line]:
     for name, (events, problems) in checked.items():
         verdict = Toned("damaged", "bad") if problems else Toned("ok", "good")
         yield [f'Session "{name}": ', verdict, f" ({counted(events, 'event')})"]

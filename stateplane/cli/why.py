@@ -6,17 +6,17 @@ from collections.abc import Iterator
 from stateplane.cli.invocation import Invocation
 from stateplane.cli.prompts import account_of, title_of, update_lines
 from stateplane.cli.terminal import MOST_LISTED, Line, Result, Toned, heading
+from stateplane_core.base.errors import InvalidInputError
+from stateplane_core.base.models import Frozen
+from stateplane_core.base.text import one_line
 from stateplane_core.context.candidates import Candidate, candidates_in
 from stateplane_core.context.policy import StatePlaneContextPolicy
 from stateplane_core.context.receipt import EXPLANATIONS, Receipt, ReceiptItem
 from stateplane_core.context.wording import MESSAGE_CHARS, Wording
-from stateplane_core.errors import InvalidInputError
 from stateplane_core.events.envelope import Event
 from stateplane_core.events.payloads import ToolCalled
-from stateplane_core.journal import Journal
-from stateplane_core.model import Frozen
+from stateplane_core.log.journal import Journal
 from stateplane_core.state.records import State
-from stateplane_core.text import one_line
 from stateplane_core.window.layout import Layout, prompt_at
 
 _RECALL_ID = re.compile(r"out-(\d{1,15})")

@@ -1,1 +1,1 @@
-"""Turning tool calls, test output and the disk into events."""
+"""Text in, facts out: what a tool call did, from its arguments and its output alone."""

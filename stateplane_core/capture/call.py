@@ -1,13 +1,16 @@
 """One finished tool call, in no framework's terms."""
 
+import json
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
+from stateplane_core.base.errors import InvalidInputError
+from stateplane_core.base.text import fingerprint, mend
 from stateplane_core.capture.effects import Edited, Effect, Noted, Ran, Viewed
 from stateplane_core.capture.tools.plans import plan_from
-from stateplane_core.errors import InvalidInputError
+from stateplane_core.safety.storable import map_strings, storable
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,8 @@ class ToolCall:
     call_id: str | None = None
     exit_code: int | None = None
     failed: bool = False
+    # The same for one execution, however often it is reported. Without one, every report counts.
+    key: str | None = field(default=None, kw_only=True, repr=False)
 
     def ran(self, command: str, *, cwd: str | os.PathLike[str] | None = None) -> Effect:
         """The tool ran this shell command, and the output is the command's."""
@@ -43,6 +48,48 @@ class ToolCall:
         if plan := plan_from(subtasks):
             return Noted(plan)
         raise InvalidInputError('subtasks: give a list of titles, or of dicts with a "title"')
+
+
+def tool_call(
+    name: str,
+    arguments: object,
+    output: str,
+    *,
+    call_id: str | None = None,
+    exit_code: int | None = None,
+    failed: bool = False,
+    key: str | None = None,
+) -> ToolCall:
+    """The call as it may be stored: bounded, and without secrets. `arguments` may be JSON text."""
+    return ToolCall(
+        name=mend(name),
+        arguments=map_strings(_as_mapping(arguments), storable),
+        output=storable(output),
+        call_id=mend(call_id) if call_id else None,
+        exit_code=exit_code,
+        failed=failed,
+        key=key or (call_key(call_id, output) if call_id else None),
+    )
+
+
+def call_key(call_id: str, output: str, repeat: int = 0) -> str:
+    """`repeat` tells apart equal calls in one transcript: some providers reuse their ids."""
+    return fingerprint(call_id, output, str(repeat))
+
+
+def _as_mapping(arguments: object) -> Mapping[str, Any]:
+    if isinstance(arguments, Mapping):
+        return arguments
+    if arguments is None or arguments == "":
+        return {}
+    if isinstance(arguments, str):
+        try:
+            parsed = json.loads(arguments)
+        except (ValueError, RecursionError):
+            parsed = None
+        if isinstance(parsed, dict):
+            return parsed
+    return {"input": arguments}
 
 
 def _text(name: str, value: object) -> str:

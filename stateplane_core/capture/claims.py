@@ -1,11 +1,11 @@
 """Turning an edit that a call describes into a patch that nobody has confirmed."""
 
+from stateplane_core.base.text import one_line
 from stateplane_core.capture.effects import Edited
 from stateplane_core.capture.paths import Paths
 from stateplane_core.capture.reading import Written
 from stateplane_core.capture.scripts import describe_script
 from stateplane_core.events.payloads import FileChanged
-from stateplane_core.text import one_line
 
 _LONGEST_SUMMARY = 100
 

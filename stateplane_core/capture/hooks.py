@@ -9,11 +9,11 @@ from types import ModuleType
 
 import pluggy
 
+from stateplane_core.base.errors import InvalidInputError
+from stateplane_core.base.text import one_line
 from stateplane_core.capture.call import ToolCall
 from stateplane_core.capture.effects import Effect
 from stateplane_core.capture.tools import builtin
-from stateplane_core.errors import InvalidInputError
-from stateplane_core.text import one_line
 
 _PROJECT = "stateplane"
 _HOOK = "stateplane_read_tool_call"

@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 
+from stateplane_core.base.text import one_line
 from stateplane_core.capture.call import ToolCall
 from stateplane_core.capture.effects import Edited, Effect, Noted, Ran, Searched, Viewed, started_in
 from stateplane_core.capture.hooks import Hook, warn
@@ -14,7 +15,6 @@ from stateplane_core.capture.reading import Reading
 from stateplane_core.capture.shell.command import read_command
 from stateplane_core.capture.tools.results import read_edits, read_note, read_search, read_view
 from stateplane_core.capture.wrappers import Unwrapped, nth_command, plain, unwrap
-from stateplane_core.text import one_line
 
 _LONGEST_LINE = 160
 _MOST_EFFECTS = 500

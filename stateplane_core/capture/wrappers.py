@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
-from stateplane_core.text import strip_escapes
+from stateplane_core.base.text import strip_escapes
 
 _CODE = r"(?P<code>-?\d{1,10})"
 _STATUS = (

@@ -1,5 +1,6 @@
 """From a state to its context block and the block's receipt."""
 
+from stateplane_core.base.text import fingerprint
 from stateplane_core.context.candidates import (
     ACTIONS,
     EVIDENCE,
@@ -14,7 +15,6 @@ from stateplane_core.context.selection import select
 from stateplane_core.context.tokens import counter
 from stateplane_core.context.wording import Wording
 from stateplane_core.state.records import State
-from stateplane_core.text import fingerprint
 
 
 def build_context(

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from stateplane_core.base.text import listed, one_line
 from stateplane_core.context.policy import Group
-from stateplane_core.context.wording import MESSAGE_CHARS, Wording, by_cause, listed
+from stateplane_core.context.wording import MESSAGE_CHARS, Wording, by_cause
 from stateplane_core.state.records import Action, State, TestRun, recall_id
-from stateplane_core.text import one_line
 
 # Why a record is not even offered to the model.
 Retired = Literal["completed", "revoked", "superseded", "gone", "quarantined", "closed"]

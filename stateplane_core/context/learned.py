@@ -8,7 +8,7 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field, ValidationError
 
-from stateplane_core.model import Frozen, explain
+from stateplane_core.base.models import Frozen, explain
 
 # The weight that is added as it is.
 BIAS = "bias"

@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BeforeValidator, Field, StrictBool, StrictInt
 
+from stateplane_core.base.models import Frozen, checking
 from stateplane_core.context.learned import Selector, load_selector
-from stateplane_core.model import Frozen, checking
 
 Group = Literal[
     "constraints",

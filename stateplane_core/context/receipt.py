@@ -2,9 +2,9 @@
 
 from typing import Literal
 
+from stateplane_core.base.models import Frozen
 from stateplane_core.context.candidates import Retired
 from stateplane_core.context.policy import Group, StatePlaneContextPolicy
-from stateplane_core.model import Frozen
 from stateplane_core.state.records import Failure, Risk
 
 Reason = Literal["required", "ranked", "shortened", "budget", "policy", "in_transcript"] | Retired

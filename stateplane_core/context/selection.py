@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from stateplane_core.base.text import counted
 from stateplane_core.context.candidates import (
     BACKGROUND,
     FAILURES,
@@ -13,7 +14,6 @@ from stateplane_core.context.candidates import (
 )
 from stateplane_core.context.ranking import Ranked
 from stateplane_core.context.wording import CONTEXT_HEADER, NOT_A_REQUEST
-from stateplane_core.text import counted
 
 
 class Selection(NamedTuple):

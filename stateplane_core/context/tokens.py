@@ -7,8 +7,8 @@ from concurrent.futures import Future
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
-from stateplane_core.errors import InvalidInputError, StatePlaneError
-from stateplane_core.text import one_line
+from stateplane_core.base.errors import InvalidInputError, StatePlaneError
+from stateplane_core.base.text import one_line
 
 if TYPE_CHECKING:
     from tiktoken import Encoding

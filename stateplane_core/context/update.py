@@ -2,19 +2,13 @@
 
 from collections.abc import Iterator
 
+from stateplane_core.base.text import counted, listed, one_line
 from stateplane_core.context.candidates import passing_but_flaky, repeated, went_wrong
 from stateplane_core.context.policy import Group, StatePlaneContextPolicy, allows
 from stateplane_core.context.tokens import counter
-from stateplane_core.context.wording import (
-    NOT_A_REQUEST,
-    UPDATE_HEADER,
-    Wording,
-    by_cause,
-    listed,
-)
+from stateplane_core.context.wording import NOT_A_REQUEST, UPDATE_HEADER, Wording, by_cause
 from stateplane_core.state.diff import StateDiff, diff
 from stateplane_core.state.records import Failure, State
-from stateplane_core.text import counted, one_line
 
 Line = tuple[Group, str]
 

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from stateplane_core.capture.screening import FINDING_PREFIX, mask
+from stateplane_core.base.text import counted, listed, one_line
 from stateplane_core.context.policy import StatePlaneContextPolicy
+from stateplane_core.safety.screening import FINDING_PREFIX, mask
 from stateplane_core.state.records import (
     Action,
     CommandError,
@@ -18,7 +19,6 @@ from stateplane_core.state.records import (
     Violation,
     recall_id,
 )
-from stateplane_core.text import counted, one_line
 
 CONTEXT_HEADER = "STATEPLANE CONTEXT"
 UPDATE_HEADER = "STATEPLANE UPDATE"
@@ -37,11 +37,6 @@ _VARYING = re.compile(r"0x[0-9a-fA-F]+|\d+")
 
 def is_block(text: str) -> bool:
     return text.startswith(_BLOCK_STARTS)
-
-
-def listed(names: Sequence[str], most: int = 3) -> str:
-    shown = ", ".join(one_line(name) for name in names[:most])
-    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
 
 
 def by_cause(failures: Sequence[Failure]) -> list[list[Failure]]:

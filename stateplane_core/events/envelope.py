@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from pydantic import SerializeAsAny
 
+from stateplane_core.base.models import Frozen, Text
 from stateplane_core.events.payloads import Authority, Payload
-from stateplane_core.model import Frozen, Text
 
 SCHEMA_VERSION = 1
 DEFAULT_WORKSPACE = "default"

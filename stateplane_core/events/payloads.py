@@ -8,7 +8,7 @@ from typing import ClassVar, Literal
 
 from pydantic import Field, JsonValue, NonNegativeInt
 
-from stateplane_core.model import Frozen, Name, Text
+from stateplane_core.base.models import Frozen, Name, Text
 
 Authority = Literal["user", "agent", "tool", "system"]
 Change = Literal["created", "modified", "deleted", "renamed", "reverted"]

@@ -3,10 +3,10 @@
 import json
 from typing import NamedTuple
 
-from stateplane_core.errors import CorruptLogError, StoreError
+from stateplane_core.base.errors import CorruptLogError, StoreError
+from stateplane_core.base.text import fingerprint, one_line
 from stateplane_core.events.envelope import SCHEMA_VERSION, Event
 from stateplane_core.events.payloads import PAYLOADS
-from stateplane_core.text import fingerprint, one_line
 
 CHAIN_START = ""
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Hashable
 from operator import attrgetter
 from typing import Any, TypeVar
 
+from stateplane_core.base.models import Frozen
 from stateplane_core.events.payloads import Subtask
-from stateplane_core.model import Frozen
 from stateplane_core.state.records import (
     Action,
     CommandError,

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import JsonValue
 
+from stateplane_core.base.models import Frozen
 from stateplane_core.events.payloads import (
     Change,
     RiskStatus,
@@ -12,7 +13,6 @@ from stateplane_core.events.payloads import (
     Strength,
     Subtask,
 )
-from stateplane_core.model import Frozen
 
 
 class Goal(Frozen):

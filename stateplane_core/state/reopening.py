@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
+from stateplane_core.base.text import fingerprint
 from stateplane_core.state.ledger import MOST_PATHS, RECENT, SUBFOLDER, WorkspaceLedger, put
 from stateplane_core.state.records import Failure, TouchedFile
-from stateplane_core.text import fingerprint
 
 
 def note_failing_run(space: WorkspaceLedger, number: int) -> None:

@@ -4,10 +4,10 @@ import os
 from functools import lru_cache
 from pathlib import Path
 
-from stateplane_core.errors import MissingExtraError
+from stateplane_core.base.errors import MissingExtraError
+from stateplane_core.base.text import fingerprint
 from stateplane_core.store.address import is_postgres, label_of
 from stateplane_core.store.protocol import Store
-from stateplane_core.text import fingerprint
 
 __all__ = ["label_of", "open_store", "pending_folder", "pending_folder_for"]
 

@@ -4,7 +4,7 @@ import os
 import re
 from urllib.parse import unquote
 
-from stateplane_core.errors import InvalidInputError
+from stateplane_core.base.errors import InvalidInputError
 
 _POSTGRES = ("postgresql://", "postgres://")
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+._-]+(?=://)")

@@ -5,7 +5,7 @@ A released step never changes: add another. Steps that a store lacks run in one 
 
 from typing import NamedTuple
 
-from stateplane_core.errors import StoreError
+from stateplane_core.base.errors import StoreError
 
 
 class Migration(NamedTuple):

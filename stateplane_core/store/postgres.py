@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
-from stateplane_core.errors import StoreError
+from stateplane_core.base.errors import StoreError
 from stateplane_core.events.stored import StoredEvent
 from stateplane_core.store.migrations import missing_steps
 from stateplane_core.store.packing import compress, key_hash

@@ -16,10 +16,10 @@ from typing import Any, TypeVar
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
-from stateplane_core.errors import StoreError
+from stateplane_core.base.errors import StoreError
+from stateplane_core.base.text import one_line
 from stateplane_core.store.address import malformed_url, split_url
 from stateplane_core.store.postgres_connection import Connection
-from stateplane_core.text import one_line
 
 T = TypeVar("T")
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-from stateplane_core.errors import CorruptLogError, StoreError
+from stateplane_core.base.errors import CorruptLogError, StoreError
 from stateplane_core.events.stored import CHAIN_START, StoredEvent
 from stateplane_core.store.packing import compress, expand, key_hash
 from stateplane_core.store.protocol import Batch, Blob, SessionInfo, Snapshot

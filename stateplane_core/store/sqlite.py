@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from stateplane_core.errors import StoreError
+from stateplane_core.base.errors import StoreError
 from stateplane_core.events.stored import StoredEvent
 from stateplane_core.store import sqlite_index
 from stateplane_core.store.packing import compress, key_hash

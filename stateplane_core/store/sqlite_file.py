@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
-from stateplane_core.errors import CorruptLogError, StoreError
+from stateplane_core.base.errors import CorruptLogError, StoreError
+from stateplane_core.base.text import one_line
 from stateplane_core.store.migrations import missing_steps
-from stateplane_core.text import one_line
 
 APPLICATION_ID = int.from_bytes(b"StPl", "big")
 LOCK_WAIT_SECONDS = 5.0

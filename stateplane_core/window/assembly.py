@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from stateplane_core.transcript.items import M
+from stateplane_core.transcript.steps import MESSAGE_TOKENS, Transcript
 from stateplane_core.window.cuts import first_step_from
-from stateplane_core.window.items import M
 from stateplane_core.window.layout import Layout
 from stateplane_core.window.outputs import Outputs
-from stateplane_core.window.transcript import MESSAGE_TOKENS, Transcript
 
 
 class Request(NamedTuple):

@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from weakref import WeakKeyDictionary
 
+from stateplane_core.base.text import fingerprint
 from stateplane_core.capture.reading import Reading
 from stateplane_core.events.envelope import Origin
 from stateplane_core.events.payloads import BranchForked, DecisionMade
-from stateplane_core.journal import Journal
-from stateplane_core.recorder import Recorder
-from stateplane_core.text import fingerprint
+from stateplane_core.log.journal import Journal
+from stateplane_core.recording.recorder import Recorder
+from stateplane_core.transcript.steps import Exchange, Transcript
 from stateplane_core.window.layout import prompt_at
 from stateplane_core.window.lineage import Lineage
-from stateplane_core.window.transcript import Exchange, Transcript
 
 _FORK = "fork-"
 
@@ -24,7 +24,7 @@ class CatchUp:
 
     def reading(self, exchange: Exchange) -> Reading:
         if exchange not in self._readings:
-            self._readings[exchange] = self._recorder.read(exchange.intake().call)
+            self._readings[exchange] = self._recorder.read(exchange.tool_call())
         return self._readings[exchange]
 
     def event_of(self, exchange: Exchange) -> int | None:
@@ -78,9 +78,9 @@ class CatchUp:
         unseen = [exchange for exchange in exchanges if not exchange.event]
         if not unseen:
             return False
-        intakes = [exchange.intake() for exchange in unseen]
-        readings = [self._recorder.read(intake.call) for intake in intakes]
-        numbers = self._recorder.record_calls(intakes, origin, readings)
+        calls = [exchange.tool_call() for exchange in unseen]
+        readings = [self._recorder.read(call) for call in calls]
+        numbers = self._recorder.record_calls(calls, origin, readings)
         for exchange, reading, number in zip(unseen, readings, numbers, strict=True):
             exchange.event, self._readings[exchange] = number, reading
         return any(reading.edits or reading.may_write for reading in readings)

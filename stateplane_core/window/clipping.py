@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import islice
 
-from stateplane_core.text import shorten
+from stateplane_core.base.text import shorten
 
 _SMALLEST_OUTPUT_CAP = 3_000
 _OUTPUT_SHARE = 0.35

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from stateplane_core.window.transcript import Step
+from stateplane_core.transcript.steps import Step
 
 # Each cut costs the provider's cache, so it goes deep to make the next one far off.
 _KEPT_SHARE = 0.1

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from weakref import WeakKeyDictionary
 
-from stateplane_core.capture.screening import mask
+from stateplane_core.base.text import one_line
 from stateplane_core.context.policy import StatePlaneContextPolicy, shows
 from stateplane_core.context.tokens import counter
 from stateplane_core.events.payloads import DecisionMade
-from stateplane_core.journal import Journal
+from stateplane_core.log.journal import Journal
+from stateplane_core.safety.screening import mask
 from stateplane_core.state.records import recall_id
-from stateplane_core.text import one_line
+from stateplane_core.transcript.steps import Step, Transcript
 from stateplane_core.window.assembly import pinned_before
 from stateplane_core.window.attention import Attention, PastStep
 from stateplane_core.window.catchup import CatchUp
@@ -18,7 +19,6 @@ from stateplane_core.window.excerpts import Offer, Pool, choose
 from stateplane_core.window.passages import names_in
 from stateplane_core.window.past_calls import PastCall, past_call
 from stateplane_core.window.staleness import LaterCalls
-from stateplane_core.window.transcript import Step, Transcript
 
 # The most that a digest takes of `history_tokens`, and that its actions take of that.
 _DIGEST_SHARE = 0.7

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
+from stateplane_core.base.text import counted, one_line
 from stateplane_core.context.wording import DIGEST_HEADER, NOT_A_REQUEST
-from stateplane_core.recorder import RECALL_TOOL
+from stateplane_core.recording.recorder import RECALL_TOOL
 from stateplane_core.state.records import recall_id
-from stateplane_core.text import counted, one_line
 from stateplane_core.window.excerpts import Offer
 from stateplane_core.window.passages import Passage
 from stateplane_core.window.past_calls import PastCall, Source

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from stateplane_core.errors import InvalidInputError
+from stateplane_core.base.errors import InvalidInputError
 from stateplane_core.events.envelope import Event
 from stateplane_core.events.payloads import Cut, PromptSent
-from stateplane_core.journal import Journal
+from stateplane_core.log.journal import Journal
 
 
 class Block(NamedTuple):

@@ -4,15 +4,15 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
+from stateplane_core.base.text import mend
 from stateplane_core.capture.reading import Reading
-from stateplane_core.capture.screening import mask
 from stateplane_core.context.policy import StatePlaneContextPolicy
 from stateplane_core.context.tokens import counter
-from stateplane_core.intake import MAX_TEXT_CHARS
+from stateplane_core.safety.screening import mask
+from stateplane_core.safety.storable import MAX_TEXT_CHARS
 from stateplane_core.state.records import recall_id
-from stateplane_core.text import mend
+from stateplane_core.transcript.steps import Exchange, Step
 from stateplane_core.window.clipping import clip, log_cap, output_cap
-from stateplane_core.window.transcript import Exchange, Step
 
 _LOGS = ("shell", "search")
 

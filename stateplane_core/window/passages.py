@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from stateplane_core.text import printable, shorten
+from stateplane_core.base.text import printable, shorten
 
 _PASSAGE_LINES = 4
 _LINE_CHARS = 240

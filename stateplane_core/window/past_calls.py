@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from stateplane_core.capture.reading import Reading
+from stateplane_core.transcript.steps import Exchange
 from stateplane_core.window.passages import Passage, names_in, split
-from stateplane_core.window.transcript import Exchange
 
 Kind = Literal["read", "wrote", "found", "ran", "output", "said"]
 

@@ -4,24 +4,24 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
+from stateplane_core.base.text import fingerprint
+from stateplane_core.base.warn import Warner
 from stateplane_core.context.build import build_context
 from stateplane_core.context.policy import StatePlaneContextPolicy
 from stateplane_core.context.tokens import counter
 from stateplane_core.context.update import render_update
 from stateplane_core.events.payloads import Cut
-from stateplane_core.intake import storable
-from stateplane_core.journal import Journal
+from stateplane_core.log.journal import Journal
+from stateplane_core.safety.storable import storable
 from stateplane_core.state.diff import diff
 from stateplane_core.state.records import State
-from stateplane_core.text import fingerprint
-from stateplane_core.warn import Warner
+from stateplane_core.transcript.steps import Transcript
 from stateplane_core.window.catchup import CatchUp
 from stateplane_core.window.cuts import first_step_from, first_step_to_keep
 from stateplane_core.window.digest import Digester
 from stateplane_core.window.layout import Block, Layout
 from stateplane_core.window.lineage import Lineage
 from stateplane_core.window.outputs import Outputs
-from stateplane_core.window.transcript import Transcript
 
 _QUERY_CHARS = 1_000
 

@@ -6,23 +6,23 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
+from stateplane_core.base.errors import StoreError
+from stateplane_core.base.text import fingerprint
 from stateplane_core.context.policy import StatePlaneContextPolicy
 from stateplane_core.context.tokens import counter
 from stateplane_core.context.wording import UPDATE_HEADER, is_block
-from stateplane_core.errors import StoreError
 from stateplane_core.events.envelope import Origin
 from stateplane_core.events.payloads import PromptSent
-from stateplane_core.journal import Journal
-from stateplane_core.recorder import Recorder
+from stateplane_core.log.journal import Journal
+from stateplane_core.recording.recorder import Recorder
 from stateplane_core.state.ledger import put
-from stateplane_core.text import fingerprint
+from stateplane_core.transcript.items import Codec, M
+from stateplane_core.transcript.steps import Transcript
 from stateplane_core.window.assembly import lay_out, materialise
 from stateplane_core.window.catchup import CatchUp
-from stateplane_core.window.items import Codec, M
 from stateplane_core.window.layout import load_layout, prompt_at
 from stateplane_core.window.lineage import trace
 from stateplane_core.window.planner import Planner, Window
-from stateplane_core.window.transcript import Transcript
 
 # Caches only: whatever falls out is read again from the transcript or the log.
 _TRANSCRIPTS_KEPT = 8

@@ -77,6 +77,6 @@ def test_context_imports_only_what_it_needs(session):
     with start("context", env={"PYTHONPROFILEIMPORTTIME": "1"}) as process:
         _, trace = process.communicate()
     imported = {line.rpartition("|")[2].strip() for line in trace.decode().splitlines()}
-    assert "stateplane_core.journal" in imported
-    heavy = {"mcp", "pytest", "psycopg", "tiktoken", "stateplane_core.host"}
-    assert not imported & {*heavy, "stateplane_core.report.page", "stateplane_core.capture.files"}
+    assert "stateplane_core.log.journal" in imported
+    heavy = {"mcp", "pytest", "psycopg", "tiktoken", "stateplane_core.engine.host"}
+    assert not imported & {*heavy, "stateplane.report.page", "stateplane.importing"}

@@ -1,5 +1,6 @@
 """The host comes first: a store that fails warns once, and loses nothing."""
 
+import json
 import os
 import sqlite3
 import warnings
@@ -7,10 +8,11 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from stateplane import StatePlaneError
-from stateplane_core import backlog, wiring
-from stateplane_core.session import engine_of
-from stateplane_core.window.items import Call, Result
+from stateplane import StatePlaneError, ToolCall
+from stateplane_core.base.text import fingerprint
+from stateplane_core.log import outbox
+from stateplane_core.session import host_of
+from stateplane_core.workspace import environment
 from tests.chat import Chat, blocks
 
 
@@ -46,19 +48,19 @@ def test_a_later_process_writes_what_this_one_could_not(open_session, tmp_path):
     session = open_session()
     with failing_writes(tmp_path), warnings.catch_warnings():
         warnings.simplefilter("error")
-        engine_of(session).host.record(Call("c", "bash", {"command": "echo"}), Result("c", "hi"))
+        host_of(session).record(ToolCall("bash", {"command": "echo"}, "hi"))
         session.close()
     assert summaries(open_session()) == ["echo"]
     assert summaries(open_session()) == ["echo"]
 
 
 def test_calls_that_could_not_be_kept_are_reported_as_a_gap(open_session, tmp_path, monkeypatch):
-    monkeypatch.setattr(backlog, "_MOST_IN_MEMORY", 1)
+    monkeypatch.setattr(outbox, "_MOST_IN_MEMORY", 1)
     session = open_session()
     (tmp_path / ".stateplane" / "state.db.pending").write_text("a file where the folder should be")
     with failing_writes(tmp_path), pytest.warns(RuntimeWarning):
         for id in "abc":
-            engine_of(session).host.record(Call(id, "bash", {"command": id}), Result(id, ""))
+            host_of(session).record(ToolCall("bash", {"command": id}))
     assert summaries(session) == ["a"]
     assert "2 tool calls lost" in session.context().text
 
@@ -67,11 +69,22 @@ def test_wiring_never_crosses_sessions_and_is_undone(open_session, tmp_path, mon
     monkeypatch.setenv("STATEPLANE_SESSION", "the user's")
     first = open_session("a", workspace=tmp_path, workspace_id="tree")
     second = open_session("b", workspace=tmp_path)
-    with engine_of(first).host.wired():
+    with host_of(first).wired():
         assert first.shell_env().items() <= os.environ.items()
         assert open_session("c").state().workspace == "default"
-        with engine_of(second).host.wired():
-            assert wiring.SESSION not in os.environ
-        assert os.environ[wiring.SESSION] == "a"
-    assert os.environ[wiring.SESSION] == "the user's"
-    assert wiring.DB not in os.environ
+        with host_of(second).wired():
+            assert environment.SESSION not in os.environ
+        assert os.environ[environment.SESSION] == "a"
+    assert os.environ[environment.SESSION] == "the user's"
+    assert environment.DB not in os.environ
+
+
+def test_a_call_that_the_first_release_kept_is_still_written(open_session, tmp_path):
+    open_session().close()
+    folder = tmp_path / ".stateplane" / "state.db.pending" / f"calls-{fingerprint('s', 'default')}"
+    folder.mkdir(parents=True)
+    call = {"name": "bash", "arguments": {"command": "echo"}, "output": "hi", "call_id": "c"}
+    kept = {"call": call, "key": "k", "origin": [None, None, None]}
+    (folder / "00000000000000000001-k.json").write_text(json.dumps(kept))
+    assert summaries(open_session()) == ["echo"]
+    assert not list(folder.iterdir())

@@ -3,7 +3,7 @@ import subprocess
 import pytest
 
 from stateplane import StatePlaneSession
-from stateplane_core.session import engine_of
+from stateplane_core.session import host_of
 from tests.chat import Chat, blocks, make_repository
 
 RULE = {"key": "tests", "text": "Do not edit tests.", "protects": ["tests/**"]}
@@ -92,7 +92,7 @@ def test_globs(open_session, glob, path, protected):
 def test_an_edit_tool_is_refused_unless_it_can_undo_a_violation(open_session, repository):
     session = open_session(workspace=repository)
     session.record_user_constraint(**RULE)
-    host = engine_of(session).host
+    host = host_of(session)
 
     def refusal(path):
         return host.refusal("write_file", {"file_path": path, "content": "x"})
@@ -108,7 +108,7 @@ def test_an_agent_that_starts_in_a_subfolder_names_files_from_there(repository, 
     monkeypatch.chdir(repository / "tests")
     with StatePlaneSession.local() as session:
         session.record_user_constraint(**RULE)
-        host = engine_of(session).host
+        host = host_of(session)
         assert host.refusal("write_file", {"path": "test_a.py", "content": ""})
         assert not host.refusal("write_file", {"path": "../a.py", "content": ""})
         session.record_tool_call("read_file", {"path": "../a.py"}, "x = 1")

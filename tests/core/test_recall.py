@@ -1,6 +1,6 @@
 import re
 
-from stateplane_core.tools import AGENT_TOOLS
+from stateplane_core.model_tools import AGENT_TOOLS
 
 RECALL, DECIDE, PLAN = AGENT_TOOLS
 LOG = "\n".join(f"line {number} of the build log" for number in range(2000))

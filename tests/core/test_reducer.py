@@ -5,10 +5,10 @@ import sys
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stateplane_core import snapshots
 from stateplane_core.events import payloads as p
 from stateplane_core.events.envelope import Event
 from stateplane_core.events.stored import decode, encode
+from stateplane_core.log import snapshots
 from stateplane_core.state.ledger import Ledger
 from stateplane_core.state.reducer import reduce
 from tests.chat import Chat, failure

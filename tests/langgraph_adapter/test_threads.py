@@ -10,8 +10,8 @@ from langchain_core.tools import tool
 
 from examples.fix_a_bug.scripted_server import call
 from stateplane import StatePlaneError, StatePlaneSession
-from stateplane_core.capture.workspace import Workspace
 from stateplane_core.store.sqlite_connection import SharedConnection
+from stateplane_core.workspace import Workspace
 from stateplane_langgraph import sessions, wrap_node
 from tests.chat import blocks, text_of
 from tests.core.test_outages import failing_writes

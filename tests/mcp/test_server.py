@@ -8,8 +8,8 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from stateplane import StatePlaneSession
-from stateplane_core.mcp_server import server_for
-from stateplane_core.tools import AGENT_TOOLS, CONTEXT_TOOL
+from stateplane.mcp_server import server_for
+from stateplane_core.model_tools import AGENT_TOOLS, CONTEXT_TOOL
 from tests.cli.shell import start
 from tests.pytest_plugin.project import FAILING, PASSING, Project
 

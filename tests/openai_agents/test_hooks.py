@@ -21,7 +21,7 @@ from agents import (
 import stateplane_openai_agents
 from examples.fix_a_bug.scripted_server import call, say
 from stateplane import StatePlaneError
-from stateplane_core.errors import StoreError
+from stateplane_core.base.errors import StoreError
 from stateplane_core.session import engine_of
 from stateplane_openai_agents import StatePlaneHooks
 from tests.openai_agents.rig import (

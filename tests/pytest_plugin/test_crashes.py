@@ -6,8 +6,7 @@ from contextlib import closing
 import pytest
 
 from stateplane import StatePlaneSession
-from stateplane_core import pending_runs
-from stateplane_core.run_notes import RunNotes
+from stateplane_core.recording.plugin_runs import RunNotes
 from stateplane_core.session import engine_of
 from tests.pytest_plugin.project import FAILING, PASSING, XDIST, ids, our_lines
 
@@ -184,7 +183,7 @@ def test_a_late_failure_does_not_undo_a_newer_pass(project):
     project.write({"test_it.py": PASSING})
     project.pytest()
     with StatePlaneSession.local(project.store, session_id="x", workspace=None) as session:
-        pending_runs.record(engine_of(session).journal, late)
+        late.record(engine_of(session).journal)
     assert project.open_failures() == [] and len(project.state().test_runs) == 3
 
 

@@ -11,7 +11,7 @@ import stateplane_openai_agents
 import stateplane_pytest
 from stateplane import StatePlaneSession
 from stateplane.cli.commands import COMMANDS, EVERYWHERE
-from stateplane_core.tools import AGENT_TOOLS, CONTEXT_TOOL
+from stateplane_core.model_tools import AGENT_TOOLS, CONTEXT_TOOL
 
 
 def public_surface():
@@ -25,9 +25,10 @@ def _exports():
             yield title
             if inspect.isfunction(exported):
                 yield from _parameters(title, exported)
-            elif inspect.isclass(exported) and issubclass(exported, BaseModel):
+            elif exported is stateplane.StatePlaneContextPolicy:
                 yield from (f"{title}({field}=)" for field in exported.model_fields)
-            elif inspect.isclass(exported):
+            # The other models are only returned, and `_returned_fields` lists them.
+            elif inspect.isclass(exported) and not issubclass(exported, BaseModel):
                 yield from _members(title, exported)
 
 

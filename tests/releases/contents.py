@@ -5,7 +5,7 @@ cut's policy and query.
 """
 
 from stateplane_core.events.payloads import PromptSent
-from stateplane_core.journal import Journal
+from stateplane_core.log.journal import Journal
 from stateplane_core.window.layout import load_layout
 
 

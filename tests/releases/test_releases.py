@@ -9,9 +9,11 @@ from pathlib import Path
 import pytest
 
 from stateplane import StatePlaneContextPolicy, StatePlaneSession
-from stateplane_core import snapshots
 from stateplane_core.events.payloads import PAYLOADS
-from stateplane_core.maintenance import import_session, prune_evidence, verify
+from stateplane_core.log import snapshots
+from stateplane_core.log.deletion import prune_evidence
+from stateplane_core.log.transfer import import_session
+from stateplane_core.log.verification import verify
 from stateplane_core.store import open_store
 from tests.chat import Chat, blocks, unpaired
 from tests.postgres_server import postgres

@@ -13,9 +13,10 @@ from importlib.metadata import version
 from pathlib import Path
 
 from stateplane import StatePlaneContextPolicy, StatePlaneSession
-from stateplane_core import snapshots
 from stateplane_core.events.payloads import PAYLOADS, GapNoted
-from stateplane_core.maintenance import export_session, import_session, prune_evidence
+from stateplane_core.log import snapshots
+from stateplane_core.log.deletion import prune_evidence
+from stateplane_core.log.transfer import export_session, import_session
 from stateplane_core.session import engine_of
 from stateplane_core.store import open_store
 from tests.chat import Chat, failure, make_repository

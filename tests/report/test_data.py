@@ -2,12 +2,12 @@ import json
 import random
 
 from stateplane import StatePlaneContextPolicy, StatePlaneSession
+from stateplane.report.data import page_data
+from stateplane.report.rows import STATE_PARTS, rows_in
+from stateplane.report.steps import cached_costs
 from stateplane_core.events.payloads import Cut, PromptSent
-from stateplane_core.explain import past_prompt
-from stateplane_core.report.data import page_data
-from stateplane_core.report.rows import STATE_PARTS, rows_in
-from stateplane_core.report.steps import cached_costs
 from stateplane_core.session import engine_of
+from stateplane_core.window.explain import past_prompt
 from tests.cli.shell import failure
 from tests.report.sample_run import exchange
 

@@ -5,10 +5,10 @@ from contextlib import closing
 
 import pytest
 
+from stateplane_core.base.text import fingerprint
 from stateplane_core.events.payloads import ToolCalled
-from stateplane_core.journal import Journal
+from stateplane_core.log.journal import Journal
 from stateplane_core.store import open_store
-from stateplane_core.text import fingerprint
 
 
 @pytest.fixture(params=["sqlite", "postgres"])

@@ -4,7 +4,7 @@ import traceback
 
 import pytest
 
-from stateplane_core.errors import InvalidInputError, MissingExtraError, StatePlaneError
+from stateplane_core.base.errors import InvalidInputError, MissingExtraError, StatePlaneError
 from stateplane_core.store import label_of, open_store, pending_folder, pending_folder_for
 from tests.postgres_server import free_port
 

@@ -3,7 +3,7 @@
 import subprocess
 from contextlib import closing
 
-from stateplane_core.maintenance import verify
+from stateplane_core.log.verification import verify
 from stateplane_core.store import open_store
 from tests.store.stores import found, journal, record, run_sql
 

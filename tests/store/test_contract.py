@@ -8,13 +8,13 @@ from contextlib import closing
 
 import pytest
 
-from stateplane_core.errors import CorruptLogError, InvalidInputError, StoreError
+from stateplane_core.base.errors import CorruptLogError, InvalidInputError, StoreError
+from stateplane_core.base.text import fingerprint
 from stateplane_core.events.payloads import GoalCompleted, GoalSet, Observed, ToolCalled
 from stateplane_core.events.stored import StoredEvent
-from stateplane_core.maintenance import verify
+from stateplane_core.log.verification import verify
 from stateplane_core.store import migrations, open_store
 from stateplane_core.store.protocol import Batch, Snapshot
-from stateplane_core.text import fingerprint
 from tests.store.stores import found, journal, key_of, record, run_sql
 
 forks = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")

@@ -13,7 +13,7 @@ from contextlib import closing
 import pytest
 
 from stateplane import StatePlaneError, StatePlaneSession
-from stateplane_core.maintenance import verify
+from stateplane_core.log.verification import verify
 from stateplane_core.store import open_store, sqlite_file
 
 PRELUDE = """

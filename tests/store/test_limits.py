@@ -3,7 +3,7 @@
 import pytest
 
 from stateplane import StatePlaneError, StatePlaneSession
-from stateplane_core.maintenance import verify
+from stateplane_core.log.verification import verify
 from stateplane_core.session import engine_of
 from tests.chat import Chat, failure, text_of
 
@@ -25,7 +25,7 @@ def stored_output(session):
 
 @pytest.mark.parametrize("over", [0, 1, 50_000])
 def test_only_an_output_past_the_limit_loses_its_middle(session, store, monkeypatch, over):
-    monkeypatch.setattr("stateplane_core.intake.MAX_TEXT_CHARS", 10_000)
+    monkeypatch.setattr("stateplane_core.safety.storable.MAX_TEXT_CHARS", 10_000)
     output = "first " + "." * (10_000 + over - 11) + " last"
     session.record_tool_call("bash", {"command": "make"}, output)
     if over:

@@ -9,8 +9,8 @@ from contextlib import closing, suppress
 
 import pytest
 
-from stateplane_core.errors import StoreError
-from stateplane_core.maintenance import verify
+from stateplane_core.base.errors import StoreError
+from stateplane_core.log.verification import verify
 from stateplane_core.store import open_store
 from tests.store.stores import journal, record, run_sql
 

@@ -6,7 +6,8 @@ from contextlib import closing
 import pytest
 
 from stateplane import StatePlaneContextPolicy, StatePlaneSession
-from stateplane_core.maintenance import export_session, import_session, verify
+from stateplane_core.log.transfer import export_session, import_session
+from stateplane_core.log.verification import verify
 from stateplane_core.store import open_store
 from tests.shared_data import messages_in, needs_shared_data, trajectory_paths
 

@@ -4,8 +4,8 @@ import random
 
 import pytest
 
+from stateplane_core.base.text import fingerprint
 from stateplane_core.events.payloads import Cut, PromptSent
-from stateplane_core.text import fingerprint
 from tests.store.stores import found, journal, record
 
 FAILURE = "FAILED tests/unit/test_cart.py::test_total[a-1] - HTTPConnectionError: foo-bar"

@@ -8,7 +8,7 @@ from contextlib import closing
 
 import pytest
 
-from stateplane_core.errors import StoreError
+from stateplane_core.base.errors import StoreError
 from stateplane_core.store import open_store
 from tests.store.stores import found, journal, key_of, record, run_sql
 

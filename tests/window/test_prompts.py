@@ -5,8 +5,8 @@ import pytest
 
 from stateplane import StatePlaneError
 from stateplane_core.context.tokens import estimate
-from stateplane_core.explain import past_prompt
 from stateplane_core.session import engine_of
+from stateplane_core.window.explain import past_prompt
 from tests.chat import Chat, assistant, blocks, extends, failure, text_of, tool, unpaired
 
 TEST = "tests/test_a.py::test_total"

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stateplane import StatePlaneContextPolicy, StatePlaneSession
-from stateplane_core.explain import past_prompt
 from stateplane_core.session import engine_of
+from stateplane_core.window.explain import past_prompt
 from tests.chat import Chat, blocks, extends, failure, unpaired
 from tests.shared_data import messages_in, needs_shared_data, trajectory_paths
 

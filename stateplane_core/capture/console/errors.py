@@ -3,9 +3,9 @@
 import re
 from itertools import islice
 
+from stateplane_core.base.text import one_line
 from stateplane_core.capture.console.other_languages import crash_in, diagnostic_in
 from stateplane_core.capture.console.report import Fault
-from stateplane_core.text import one_line
 
 _LONGEST = 500
 _FRAME = re.compile(r'^[ |]*+File "([^"\n]{1,500})", line (\d{1,9})', re.M)

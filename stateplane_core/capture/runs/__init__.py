@@ -1,1 +1,1 @@
-"""What a test run covered, and what that proves."""
+"""Which tests a command asks for, and how they are named."""

@@ -3,6 +3,7 @@
 import re
 import shlex
 
+from stateplane_core.base.text import shorten
 from stateplane_core.capture.claims import claim_of, written_by
 from stateplane_core.capture.effects import Edited, Ran
 from stateplane_core.capture.paths import Paths, guess_root, is_absolute, is_source, is_within
@@ -30,7 +31,6 @@ from stateplane_core.capture.shell.steps import Step, steps_of
 from stateplane_core.capture.shell.syntax import parse
 from stateplane_core.capture.wrappers import Unwrapped
 from stateplane_core.events.payloads import FileChanged
-from stateplane_core.text import shorten
 
 _ROOTDIR = re.compile(r"^rootdir: ([^,\n]++)", re.M)
 _MATCHED_FILE = re.compile(r"([^\s:]{1,300}?\.\w{1,8}+)(?:[:-]|$)")

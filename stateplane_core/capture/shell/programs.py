@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 
+from stateplane_core.base.text import one_line, shorten
 from stateplane_core.capture.console.errors import find_error, frame_files, traceback_in
 from stateplane_core.capture.console.report import Fault, Report
 from stateplane_core.capture.paths import Paths
@@ -19,7 +20,6 @@ from stateplane_core.capture.shell.roles import Role
 from stateplane_core.capture.shell.runs import filters_of, logs_shown, runs_in
 from stateplane_core.capture.shell.steps import Step
 from stateplane_core.capture.wrappers import CUT, Unwrapped
-from stateplane_core.text import one_line, shorten
 
 _OTHER_TEST_COMMAND = re.compile(
     r"(?:(?:npm|pnpm|yarn|bun)(?: run)?|go|cargo|dotnet|make|just|mvn|gradlew?|mix|swift) test\b"

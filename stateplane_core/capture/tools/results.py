@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from stateplane_core.base.text import counted
 from stateplane_core.capture.call import ToolCall
 from stateplane_core.capture.claims import claim_of, written_by
 from stateplane_core.capture.effects import Edited, Noted, Searched, Viewed
@@ -11,7 +12,6 @@ from stateplane_core.capture.reading import Reading
 from stateplane_core.capture.shell.command import matches_source
 from stateplane_core.capture.wrappers import unwrap
 from stateplane_core.events.payloads import FileChanged, PlanSet
-from stateplane_core.text import counted
 
 # A viewed file may start with any words, so only these mean that a view failed.
 _ERROR = re.compile(

@@ -6,8 +6,8 @@ import warnings
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stateplane_core.capture.interpret import interpret
 from stateplane_core.events.envelope import Event
+from stateplane_core.recording.consequences import interpret
 from stateplane_core.state.ledger import Ledger
 from stateplane_core.state.reducer import apply
 from tests.capture.reading.sandbox import read

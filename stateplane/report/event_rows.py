@@ -1,0 +1,99 @@
+"""How one event reads to a person."""
+
+from typing import NamedTuple
+
+from stateplane.report.rows import Row, Tone, row, row_of, run_row
+from stateplane_core.base.text import counted, listed
+from stateplane_core.events import payloads as p
+from stateplane_core.events.envelope import Event
+from stateplane_core.state.records import recall_id
+
+_CUT_REASONS = {
+    "start": "the conversation began",
+    "history": "the recent steps outgrew history_tokens",
+    "edited": "the host changed earlier messages",
+    "policy": "the policy changed",
+    "rule_revoked": "a rule was revoked",
+    "released": "quarantined lines were released",
+    "pruned": "the earlier blocks had been pruned",
+}
+# Payloads that read as the record that they become.
+_LIKE_RECORDS: dict[type[p.Payload], tuple[str, Tone | None]] = {
+    p.ConstraintSet: ("rule", None),
+    p.DecisionMade: ("decision", None),
+    p.ProcedureSet: ("command", None),
+    p.Observed: ("note", None),
+    p.CommandFailed: ("error", "bad"),
+    p.FileChanged: ("patch", None),
+    p.RiskRaised: ("risk", "warn"),
+}
+
+
+class Entry(NamedTuple):
+    kind: str
+    row: Row
+    tone: Tone | None = None
+
+
+def entry_of(event: Event) -> Entry:
+    match payload := event.payload:
+        case p.GoalSet():
+            return Entry("goal", row(payload.title, payload.description))
+        case p.GoalCompleted():
+            return Entry("goal", row(payload.title, "completed"), "good")
+        case p.ConstraintRevoked():
+            return Entry("rule", row(payload.key, "revoked"))
+        case p.RiskReleased():
+            return Entry("risk", row(payload.id, "released"))
+        case p.PlanSet():
+            left = [subtask.title for subtask in payload.subtasks if subtask.status != "done"]
+            done = f"{len(payload.subtasks) - len(left)} of {len(payload.subtasks)} subtasks done"
+            return Entry("plan", row(done, left and f"remaining: {listed(left)}"))
+        case p.TestsStarted():
+            return Entry("tests", row(payload.command, "started"), "faint")
+        case p.TestsRan():
+            failed = payload.failed_count or len(payload.failures)
+            return Entry("tests", run_row(payload, payload.passed_count, failed), run_tone(payload))
+        case p.TestsRemoved():
+            return Entry("tests", row(listed(payload.test_ids), "removed"))
+        case p.CommandCleared():
+            return Entry("error", row(payload.command, "cleared"), "good")
+        case p.DiskSeen():
+            at = payload.head and f"at commit {payload.head[:8]}"
+            return Entry("disk", row("looked at the workspace", at), "faint")
+        case p.ToolCalled():
+            stored = payload.evidence and recall_id(event.number)
+            failed_call = payload.failed and "failed"
+            return Entry(
+                "tool", row(payload.summary or payload.name, stored, failed_call, payload.outcome)
+            )
+        case p.BranchForked():
+            return Entry("rewind", row(f"back to event {payload.at_event}", event.branch), "warn")
+        case p.PromptSent():
+            block = cut_summary(payload.cut) if payload.cut else payload.update and "with an update"
+            return Entry("prompt", row(_size(payload), block), "strong")
+        case p.GapNoted():
+            return Entry("gap", row(payload.reason), "warn")
+    kind, tone = _LIKE_RECORDS.get(type(payload), (event.type, None))
+    return Entry(kind, row_of(payload), tone)
+
+
+def run_tone(run: p.TestsRan) -> Tone:
+    if run.failures or run.failed_count or run.error:
+        return "bad"
+    return "good" if run.finished and (run.passed_count or not run.exit_code) else "warn"
+
+
+def cut_summary(cut: p.Cut) -> str:
+    reason = _CUT_REASONS.get(cut.reason, cut.reason)
+    digest = f"; {counted(cut.dropped_steps, 'step')} left out" if cut.dropped_steps else ""
+    return f"a fresh context, because {reason}{digest}"
+
+
+def sent(*, observe_only: bool) -> str:
+    return "would have been sent" if observe_only else "sent"
+
+
+def _size(prompt: p.PromptSent) -> str:
+    verb = sent(observe_only=prompt.observe_only)
+    return f"{prompt.sent_tokens:,} tokens {verb}, against {prompt.full_tokens:,} for a full replay"

@@ -1,0 +1,1 @@
+"""All that an adapter may use of the core."""

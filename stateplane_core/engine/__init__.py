@@ -1,0 +1,129 @@
+"""One open session: its store, its policy and the parts that work on them."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from stateplane_core.base.errors import InvalidInputError, StatePlaneError
+from stateplane_core.base.text import counted
+from stateplane_core.base.warn import Warner, warn
+from stateplane_core.capture.call import ToolCall
+from stateplane_core.capture.reader import Reader
+from stateplane_core.context.policy import StatePlaneContextPolicy
+from stateplane_core.context.tokens import counter
+from stateplane_core.events.envelope import DEFAULT_WORKSPACE, Origin
+from stateplane_core.log.journal import Journal
+from stateplane_core.log.outbox import Outbox
+from stateplane_core.recording.plugin_runs import record_abandoned_run
+from stateplane_core.recording.recorder import Recorder
+from stateplane_core.store import label_of, open_store, pending_folder
+from stateplane_core.store.protocol import Store
+from stateplane_core.workspace import Workspace, environment
+
+_LONGEST_ID = 200
+
+
+class Engine:
+    def __init__(
+        self,
+        store: Store,
+        session_id: str,
+        workspace_id: str,
+        policy: StatePlaneContextPolicy,
+        workspace: Workspace | None = None,
+        reader: Reader | None = None,
+    ) -> None:
+        self.policy = policy
+        self.journal = Journal(store, session_id, workspace_id)
+        self.recorder = Recorder(self.journal, workspace, reader or Reader(), screen=policy.screen)
+        self.outbox = Outbox(pending_folder(store), session_id, workspace_id)
+        self.warner = Warner()
+
+    @classmethod
+    def open(
+        cls,
+        target: str | os.PathLike[str],
+        session_id: str,
+        policy: StatePlaneContextPolicy,
+        *,
+        folder: Path | None = None,
+        start: str = ".",
+        workspace_id: str | None = None,
+        plugins: Sequence[object] = (),
+    ) -> "Engine":
+        """Creates what is missing, but only once every argument has proved good."""
+        checked_id("session_id", session_id)
+        workspace_id = chosen_workspace_id(workspace_id)
+        counter(policy.tokenizer)
+        reader = Reader(plugins, start)
+        workspace = _watched(folder, label_of(target)) if folder else None
+        store = open_store(target, create=True)
+        try:
+            store.create_session(session_id)
+        except BaseException:
+            store.close()
+            raise
+        return cls(store, session_id, workspace_id, policy, workspace, reader)
+
+    def settled(self) -> Journal:
+        """The journal, after the overdue writes of crashed test runs and store outages."""
+        journal = self.journal
+        self.outbox.deliver(journal, partial(record_abandoned_run, journal), self._record_kept)
+        return journal
+
+    def keep_for_later(self, call: ToolCall, origin: Origin) -> None:
+        fields = asdict(call)
+        key = fields.pop("key") or os.urandom(16).hex()
+        self.outbox.keep_call({"call": fields, "key": key, "origin": origin})
+
+    def _record_kept(self, notes: list[Any]) -> None:
+        for note in notes:
+            call = ToolCall(**note["call"], key=note["key"])
+            self.recorder.record_calls([call], Origin(*note["origin"]))
+
+    def shell_env(self) -> dict[str, str]:
+        journal, root = self.journal, self.recorder.root
+        return {
+            environment.SESSION: journal.session_id,
+            environment.DB: journal.store.label,
+            environment.WORKSPACE_ID: journal.workspace_id,
+            **({environment.ROOT: str(root)} if root else {}),
+        }
+
+    def close(self) -> None:
+        self.settled()
+        if self.outbox.unsaved:
+            warn(f"{counted(self.outbox.unsaved, 'tool call')} could not be recorded or kept")
+        self.journal.store.close()
+
+
+def checked_id(what: str, value: object) -> str:
+    if not isinstance(value, str) or not value.strip():
+        raise InvalidInputError(f"{what} must be a string that is not empty (got {value!r})")
+    if len(value) > _LONGEST_ID or not value.isprintable():
+        raise InvalidInputError(f"{what} must be at most {_LONGEST_ID} printable characters")
+    return value
+
+
+def chosen_workspace_id(given: str | None) -> str:
+    if given is None:
+        given = environment.users_setting(environment.WORKSPACE_ID) or DEFAULT_WORKSPACE
+    return checked_id("workspace_id", given)
+
+
+def _watched(folder: Path, store_label: str) -> Workspace | None:
+    if not folder.is_dir():
+        raise InvalidInputError(
+            f"the workspace {folder} is not a folder. "
+            "Pass workspace=None if the agent's files are not on this machine."
+        )
+    try:
+        workspace = Workspace(folder, ignore=[] if "://" in store_label else [Path(store_label)])
+        workspace.remember_start()
+    except StatePlaneError as error:
+        warn(f"file changes are read from commands alone: {error}")
+        return None
+    return workspace

@@ -1,0 +1,112 @@
+"""Checking and completing the arguments of a session's calls."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from stateplane_core.base.errors import InvalidInputError
+from stateplane_core.base.locations import default_store, repository_root
+from stateplane_core.base.text import mend
+from stateplane_core.context.policy import StatePlaneContextPolicy, changed
+from stateplane_core.engine import Engine
+from stateplane_core.state.records import State
+from stateplane_core.store.address import is_postgres
+
+
+def _wrong(name: str, wanted: str, value: object) -> InvalidInputError:
+    return InvalidInputError(f"{name} must be {wanted}, not {type(value).__name__}")
+
+
+def engine(value: object) -> Engine:
+    if not isinstance(value, Engine):
+        raise InvalidInputError("open a session with StatePlaneSession.local() or .connect()")
+    return value
+
+
+def store_path(path: object) -> str | os.PathLike[str]:
+    if path is None:
+        return default_store(Path.cwd())
+    if not isinstance(path, (str, os.PathLike)):
+        raise _wrong("path", "a file's path", path)
+    if is_postgres(os.fspath(path)):
+        raise InvalidInputError("local() takes a file's path; for a server, use connect()")
+    return path
+
+
+def server_url(url: object) -> str:
+    if not isinstance(url, str) or not is_postgres(url):
+        raise InvalidInputError("connect() takes a postgresql:// URL; for a file, use local()")
+    return url
+
+
+def workspace_folder(workspace: object) -> Path | None:
+    if workspace is ...:
+        # Outside a repository the current folder could be a home folder, too large to watch.
+        return repository_root(Path.cwd())
+    if workspace is None:
+        return None
+    if not isinstance(workspace, (str, os.PathLike)):
+        raise _wrong("workspace", "a folder's path or None", workspace)
+    return Path(workspace).expanduser().resolve()
+
+
+def start_folder(workspace: object) -> str:
+    """Where, in the workspace, the relative paths of the agent's tools start."""
+    root = workspace_folder(...) if workspace is ... else None
+    return Path.cwd().relative_to(root).as_posix() if root else "."
+
+
+def protect(value: object) -> bool:
+    if not isinstance(value, bool):
+        raise InvalidInputError(
+            f"protect must be True or False (got {value!r:.80}). "
+            "Name the paths in record_user_constraint(..., protects=[...])."
+        )
+    return value
+
+
+def session_policy(policy: object, token_budget: int | None) -> StatePlaneContextPolicy:
+    policy = StatePlaneContextPolicy() if policy is None else _policy(policy)
+    return policy if token_budget is None else changed(policy, token_budget=token_budget)
+
+
+def call_policy(policy: object, sessions: StatePlaneContextPolicy) -> StatePlaneContextPolicy:
+    """A policy that sets no budget of its own keeps the session's."""
+    if policy is None:
+        return sessions
+    policy = _policy(policy)
+    if "token_budget" in policy.model_fields_set:
+        return policy
+    return changed(policy, token_budget=sessions.token_budget)
+
+
+def _policy(policy: object) -> StatePlaneContextPolicy:
+    if not isinstance(policy, StatePlaneContextPolicy):
+        raise _wrong("policy", "a StatePlaneContextPolicy", policy)
+    return policy
+
+
+def text(name: str, value: object, default: str | None = None) -> str:
+    value = default if value is None and default is not None else value
+    if not isinstance(value, str):
+        raise _wrong(name, "a string", value)
+    return mend(value)
+
+
+def event_number(value: object) -> int | None:
+    if value is None or (isinstance(value, int) and not isinstance(value, bool)):
+        return value
+    raise _wrong("an event number", "a whole number", value)
+
+
+def in_order(start: State, end: State) -> tuple[State, State]:
+    if start.event > end.event:
+        raise InvalidInputError(f"diff: start ({start.event}) is after end ({end.event})")
+    return start, end
+
+
+def transcript(messages: object) -> Sequence[Any]:
+    if not isinstance(messages, (list, tuple)):
+        raise _wrong("messages", "a list of chat messages", messages)
+    return messages

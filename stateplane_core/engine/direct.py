@@ -1,0 +1,163 @@
+"""What callers record directly: checked, redacted where a tool may have written it, then logged."""
+
+import os
+import posixpath
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import StrictBool, StrictInt
+
+from stateplane_core.base.errors import InvalidInputError
+from stateplane_core.base.models import Frozen, Name, Text, checking
+from stateplane_core.base.text import fingerprint, listed, mend, one_line, shorten
+from stateplane_core.capture.call import tool_call
+from stateplane_core.engine import Engine
+from stateplane_core.events import payloads as p
+from stateplane_core.events.envelope import Origin
+from stateplane_core.recording.runs.verdicts import failures_of_deleted_files, settle_reported_run
+from stateplane_core.safety.screening import risks_in
+from stateplane_core.safety.storable import as_text, map_strings, storable
+from stateplane_core.state.ledger import BranchLedger, Ledger
+
+F = TypeVar("F", bound=Frozen)
+
+MAX_MESSAGE_CHARS = 4_000
+
+
+class _ReportedRun(Frozen):
+    command: Text
+    exit_code: StrictInt | None
+    framework: Name
+    failures: tuple[p.TestFailure, ...]
+    passed: tuple[Name, ...] | None
+
+
+class _ReportedCall(Frozen):
+    name: Name
+    call_id: Text | None
+    exit_code: StrictInt | None
+    failed: StrictBool
+
+
+class DirectCall:
+    """One recording call of a session. `call` names it in errors."""
+
+    def __init__(self, engine: Engine, call: str, run_id: str | None = None) -> None:
+        if run_id is not None and not isinstance(run_id, str):
+            raise InvalidInputError(f"{call}: run_id must be a string (got {run_id!r})")
+        self._engine = engine
+        self._call = call
+        self._origin = Origin(run_id=mend(run_id) if run_id else None)
+
+    def add(self, kind: type[p.Payload], **fields: Any) -> int:
+        return self._write([self._make(kind, fields)])
+
+    def constraint(self, **fields: Any) -> int:
+        rule = self._make(p.ConstraintSet, fields)
+        if not rule.protects:
+            return self._write([rule])
+        rule = rule.model_copy(update={"protects": tuple(map(self._relative, rule.protects))})
+        self._engine.settled()
+        # Edits from before the rule do not break it, and later ones need something to differ from.
+        return self._engine.recorder.sync_disk(self._origin, [rule]) or 0
+
+    def end(
+        self,
+        kind: type[p.Payload],
+        noun: str,
+        known: Callable[[Ledger], Iterable[str]],
+        **name: Any,
+    ) -> int:
+        """Record the end of something that must exist."""
+        payload = self._make(kind, name)
+        self._require(noun, next(iter(payload.__dict__.values())), known)
+        return self._write([payload])
+
+    def decision(self, **fields: Any) -> int:
+        decision = self._make(p.DecisionMade, fields)
+        if decision.supersedes:
+            self._require(
+                "decision",
+                decision.supersedes,
+                lambda ledger: ledger.branches.get(ledger.active_branch, BranchLedger()).decisions,
+            )
+        return self._write([decision])
+
+    def test_run(self, **fields: Any) -> int:
+        run = self._make(_ReportedRun, fields)
+        failures = [
+            failure.model_copy(update={"message": shorten(failure.message, MAX_MESSAGE_CHARS)})
+            for failure in run.failures
+        ]
+        risks = self._risks(failure.message for failure in failures)
+        journal = self._engine.settled()
+
+        def build(ledger: Ledger) -> list[p.Payload]:
+            ran = settle_reported_run(
+                ledger.workspace(journal.workspace_id),
+                command=run.command,
+                exit_code=run.exit_code,
+                framework=run.framework,
+                failures=failures,
+                passed=run.passed,
+            )
+            return [*risks, ran]
+
+        return journal.write(build, self._origin)
+
+    def file_patch(self, path: object, **fields: Any) -> int:
+        named = os.fspath(path) if isinstance(path, os.PathLike) else path
+        patch = self._make(p.FileChanged, {"path": named, **fields})
+        patch = patch.model_copy(update={"path": posixpath.normpath(self._relative(patch.path))})
+        journal = self._engine.settled()
+
+        def build(ledger: Ledger) -> list[p.Payload]:
+            gone = failures_of_deleted_files(ledger.workspace(journal.workspace_id), [patch])
+            return [*gone, patch]
+
+        return journal.write(build, self._origin)
+
+    def risk(self, **fields: Any) -> int:
+        id = "r-" + fingerprint(str(fields["title"]), str(fields["description"]))[:8]
+        return self.add(p.RiskRaised, id=id, **fields)
+
+    def observation(self, text: object) -> int:
+        whole = self._make(p.Observed, {"text": text}).text
+        note = p.Observed(text=shorten(whole, MAX_MESSAGE_CHARS), evidence=fingerprint(whole))
+        return self._write([*self._risks([whole]), note], {fingerprint(whole): whole})
+
+    def tool_call(self, arguments: object, output: object, **fields: Any) -> int:
+        with checking(self._call):
+            call = _ReportedCall(**fields)
+        made = tool_call(arguments=arguments, output=as_text(output), **call.__dict__)
+        self._engine.settled()
+        return self._engine.recorder.record_calls([made], self._origin)[0]
+
+    def _make(self, kind: type[F], fields: Mapping[str, Any]) -> F:
+        with checking(self._call):
+            made = kind(**fields)
+            # The user's own words are kept as they are.
+            if getattr(kind, "authority", None) == "user":
+                return kind(**map_strings(made.model_dump(), mend))
+            return kind(**map_strings(made.model_dump(), storable))
+
+    def _risks(self, texts: Iterable[str]) -> list[p.RiskRaised]:
+        return risks_in(texts) if self._engine.policy.screen else []
+
+    def _relative(self, path: str) -> str:
+        root = self._engine.recorder.root
+        if root and os.path.isabs(path) and (real := Path(path).resolve()).is_relative_to(root):
+            return real.relative_to(root).as_posix()
+        return path
+
+    def _require(self, noun: str, name: str, known: Callable[[Ledger], Iterable[str]]) -> None:
+        journal = self._engine.journal
+        with journal.lock:
+            names = list(known(journal.ledger()))
+        if name not in names:
+            has = listed([f'"{known_name}"' for known_name in names], 10) or "none"
+            raise InvalidInputError(f'{self._call}: no {noun} "{one_line(name)}" (there is: {has})')
+
+    def _write(self, payloads: Sequence[p.Payload], texts: Mapping[str, str] | None = None) -> int:
+        return self._engine.settled().write(lambda _: payloads, self._origin, texts)

@@ -1,0 +1,116 @@
+"""What adapters call. The host comes first: a fault of ours warns once, and the agent goes on."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from typing import Any
+
+from stateplane_core.base.errors import InvalidInputError
+from stateplane_core.base.text import one_line
+from stateplane_core.capture.call import ToolCall, tool_call
+from stateplane_core.context.wording import Wording
+from stateplane_core.engine import Engine
+from stateplane_core.events.envelope import NOBODY, Origin
+from stateplane_core.state.protection import rules_protecting
+from stateplane_core.transcript.chat import CHAT
+from stateplane_core.transcript.items import Codec, M
+from stateplane_core.transcript.steps import Transcript
+from stateplane_core.window.prompter import Prompter
+from stateplane_core.workspace import environment
+
+
+class Host:
+    """Every method may wait for the store or for git: async callers use a thread."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._prompter = Prompter(engine.journal, engine.recorder, engine.policy)
+
+    @property
+    def observes_only(self) -> bool:
+        """If so, no request may change, and that includes its list of tools."""
+        return self._engine.policy.observe_only
+
+    def warn_once(self, topic: str, message: str) -> None:
+        self._engine.warner.once(topic, message)
+
+    def prepare(self, messages: Sequence[M], codec: Codec[M], origin: Origin = NOBODY) -> list[M]:
+        """Record the transcript's unseen calls, and give the messages to send.
+
+        Each `origin.actor` has its own window. On any fault the transcript goes as it was.
+        """
+        return self._prepare(messages, codec, origin, None)
+
+    def prepare_chat(self, messages: Sequence[Any]) -> list[Any]:
+        """As `prepare`, but a malformed message is the caller's fault and raises."""
+        return self._prepare(messages, CHAT, NOBODY, self._prompter.read(messages, CHAT, None))
+
+    def record(self, call: ToolCall, origin: Origin = NOBODY) -> None:
+        """Record a call at once. A transcript that shows the same id and text adds nothing."""
+        with self.guarded():
+            self._engine.settled()
+            self._engine.recorder.record_calls([call], origin)
+            return
+        self._engine.keep_for_later(call, origin)
+
+    def block_for(self, conversation: str | None, request: str, origin: Origin) -> str | None:
+        """For history that the provider holds: first the context, then each update, else None."""
+        with self.guarded():
+            self._engine.settled()
+            return self._prompter.block_for(conversation, request, origin)
+        return None
+
+    def refusal(self, name: str, arguments: object) -> str | None:
+        """What to tell a model whose edit tool is about to change a protected path."""
+        with self.guarded():
+            state = self._engine.journal.state()
+            if self._engine.policy.observe_only or not any(r.protects for r in state.constraints):
+                return None
+            reading = self._engine.recorder.read(tool_call(name, arguments, ""))
+            edits = reading.edits if reading.kind == "edit" else ()
+            # The way back from a violation is an edit too.
+            broken = {violation.path for violation in state.violations}
+            for path in (path for edit in edits for path in (edit.path, edit.old_path) if path):
+                if path not in broken and (rules := rules_protecting(path, state.constraints)):
+                    rule = Wording(state, self._engine.policy).rule(rules[0])
+                    return (
+                        f"Error: {one_line(path)} was not changed, because the user's rule "
+                        f"protects it: {rule} Find a way that leaves it as it is."
+                    )
+        return None
+
+    def wired(self) -> AbstractContextManager[None]:
+        """Hold this while a tool runs, so that its `pytest` records here. It never blocks."""
+        is_local = self._engine.recorder.root is not None
+        # The plugin adds a line to pytest's output, and that would change the next request.
+        is_wired = is_local and not self._engine.policy.observe_only
+        return environment.wired(self._engine.shell_env() if is_wired else {})
+
+    @contextmanager
+    def guarded(self) -> Iterator[None]:
+        """Turn any error inside into one warning."""
+        try:
+            yield
+        except Exception as error:
+            kind = "input" if isinstance(error, InvalidInputError) else "fault"
+            cause = one_line(f"{type(error).__name__}: {error}", 500)
+            self._engine.warner.once(
+                kind,
+                f"{cause}. The agent goes on: while this lasts its transcript is sent as it is, "
+                "and its tool calls are kept to be recorded later.",
+            )
+
+    def _prepare(
+        self, messages: Sequence[M], codec: Codec[M], origin: Origin, read: Transcript | None
+    ) -> list[M]:
+        with self.guarded():
+            self._engine.settled()
+            return self._prompter.prepare(messages, codec, origin, read)
+        self._keep_newest_calls(messages, codec, origin)
+        return list(messages)
+
+    def _keep_newest_calls(self, messages: Sequence[M], codec: Codec[M], origin: Origin) -> None:
+        with suppress(Exception):
+            for step in self._prompter.read(messages, codec, origin.actor).steps[-1:]:
+                for exchange in step.exchanges:
+                    if exchange.event is None:
+                        self._engine.keep_for_later(exchange.tool_call(), origin)

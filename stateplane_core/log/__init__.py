@@ -1,0 +1,1 @@
+"""A session's log: writing it, reading it back, and looking after it."""

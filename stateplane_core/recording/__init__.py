@@ -1,0 +1,1 @@
+"""What a tool call or a test run means for the known state, as events."""

@@ -1,0 +1,1 @@
+"""Recording a JUnit report as one test run."""

@@ -1,0 +1,1 @@
+"""What a test run proves about the failures that are open."""

@@ -1,0 +1,1 @@
+"""Secrets out of what is stored, and orders out of what a model is shown."""

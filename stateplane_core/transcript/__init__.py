@@ -1,0 +1,1 @@
+"""A host's messages in one neutral form, grouped into steps."""

@@ -1,0 +1,44 @@
+"""What a past prompt held, and why."""
+
+from typing import NamedTuple
+
+from stateplane_core.context.build import build_context
+from stateplane_core.context.policy import StatePlaneContextPolicy
+from stateplane_core.context.receipt import Receipt
+from stateplane_core.events.payloads import PromptSent
+from stateplane_core.log.journal import Journal
+from stateplane_core.state.records import State
+from stateplane_core.window.layout import Layout, load_layout, prompt_at
+
+
+class PastPrompt(NamedTuple):
+    prompt: PromptSent
+    # Both are None once the prompt's blocks have been pruned.
+    layout: Layout | None
+    # Of the context block, which dates from the last cut.
+    receipt: Receipt | None
+
+
+def past_prompt(journal: Journal, number: int) -> PastPrompt:
+    _, prompt = prompt_at(journal, number)
+    layout = load_layout(journal, number)
+    if layout is None:
+        return PastPrompt(prompt, None, None)
+    context = layout.blocks[0]
+    cut, _ = prompt_at(journal, context.event)
+    # The prompt may have been another workspace's.
+    state = Journal(journal.store, journal.session_id, cut.workspace).state(
+        context.as_of, cut.branch
+    )
+    return PastPrompt(prompt, layout, receipt_of_cut(layout, state))
+
+
+def receipt_of_cut(layout: Layout, state: State) -> Receipt:
+    """`state` is the one as of the layout's first block."""
+    cut = layout.cut
+    policy = StatePlaneContextPolicy(**cut.policy)
+    receipt = build_context(state, policy, cut.query, cut.transcript_from_event).receipt
+    if receipt.context_hash == cut.context:
+        return receipt
+    note = "this release selects differently from the one that sent the prompt"
+    return receipt.model_copy(update={"warnings": [*receipt.warnings, note]})

@@ -1,0 +1,122 @@
+"""Hashing files as git does, and keeping their recent contents to count lines against."""
+
+import hashlib
+import os
+import stat
+import time
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from stateplane_core.state.files import ABSENT
+from stateplane_core.workspace.git import Git, WorkspaceError
+
+LARGEST_HASHED = 128 * 2**20
+TOTAL_HASHED = 2**30
+LARGEST_KEPT = 2**20
+TOTAL_KEPT = 32 * 2**20
+# Starts what stands in for the hash of a file that is too large to read, or may not be read.
+UNREAD = "unread:"
+
+_SECOND = 10**9
+
+
+class _Known(NamedTuple):
+    # None while the file is so new that another write could leave its times as they are.
+    stamp: tuple[int, ...] | None
+    plain_hash: str
+    hash: str
+
+
+class Contents:
+    def __init__(self, root: Path) -> None:
+        self._root = os.path.join(bytes(root), b"")
+        self._known: dict[bytes, _Known] = {}
+        self._known_by = ("", False)
+        self._kept: dict[str, bytes] = {}
+        self._kept_size = 0
+
+    def get(self, hash: str) -> bytes | None:
+        return b"" if hash == ABSENT else self._kept.get(hash)
+
+    def hashes(self, paths: Iterable[bytes], algorithm: str, git: Git | None) -> dict[bytes, str]:
+        """The hash of each of these that is a file or a link."""
+        earlier = self._known if self._known_by == (algorithm, bool(git)) else {}
+        known: dict[bytes, _Known] = {}
+        to_convert: dict[bytes, str] = {}
+        now = time.time_ns()
+        files = {path: facts for path in paths if (facts := _file_facts(self._root + path))}
+        if sum(f.st_size for f in files.values() if f.st_size <= LARGEST_HASHED) > TOTAL_HASHED:
+            raise WorkspaceError(
+                f"the workspace {os.fsdecode(self._root)} holds more than 1 GiB of files that are "
+                "not committed to git. Commit or ignore them, or name a smaller folder."
+            )
+        for path, facts in files.items():
+            stamp = (facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns, facts.st_ino)
+            before = earlier.get(path)
+            if before and before.stamp == stamp:
+                known[path] = before
+                continue
+            plain = hash = self._read(self._root + path, facts, algorithm)
+            if before and before.plain_hash == plain:
+                hash = before.hash
+            elif stat.S_ISREG(facts.st_mode) and plain and not plain.startswith(UNREAD):
+                to_convert[path] = plain
+            known[path] = _Known(stamp if _has_settled(facts, now) else None, plain, hash)
+        if git and to_convert:
+            for path, hash in git.hashes_if_added(to_convert).items():
+                known[path] = known[path]._replace(hash=hash)
+        for file in known.values():
+            if file.hash != file.plain_hash and file.plain_hash in self._kept:
+                self._keep(file.hash, self._kept[file.plain_hash].replace(b"\r\n", b"\n"))
+        self._known, self._known_by = known, (algorithm, bool(git))
+        return {path: file.hash for path, file in known.items() if file.hash != ABSENT}
+
+    def is_still(self, path: str, unread: str) -> bool:
+        facts = _file_facts(self._root + path.encode())
+        return facts is not None and _unread(facts) == unread
+
+    def _read(self, path: bytes, facts: os.stat_result, algorithm: str) -> str:
+        if facts.st_size > LARGEST_HASHED:
+            return _unread(facts)
+        try:
+            if stat.S_ISLNK(facts.st_mode):
+                content = os.readlink(path)
+            else:
+                with open(path, "rb") as file:
+                    if facts.st_size > LARGEST_KEPT:
+                        header = hashlib.new(algorithm, b"blob %d\0" % facts.st_size)
+                        return hashlib.file_digest(file, lambda: header).hexdigest()
+                    content = file.read()
+        except FileNotFoundError:
+            return ABSENT
+        except OSError:
+            return _unread(facts)
+        hash = hashlib.new(algorithm, b"blob %d\0%s" % (len(content), content)).hexdigest()
+        self._keep(hash, content)
+        return hash
+
+    def _keep(self, hash: str, content: bytes) -> None:
+        self._kept_size += len(content) - len(self._kept.pop(hash, b""))
+        self._kept[hash] = content
+        while self._kept_size > TOTAL_KEPT:
+            self._kept_size -= len(self._kept.pop(next(iter(self._kept))))
+
+
+def _file_facts(path: bytes) -> os.stat_result | None:
+    try:
+        facts = os.lstat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    # Reading a pipe would wait for ever.
+    return facts if stat.S_ISREG(facts.st_mode) or stat.S_ISLNK(facts.st_mode) else None
+
+
+def _unread(facts: os.stat_result) -> str:
+    return f"{UNREAD}{facts.st_size}:{facts.st_mtime_ns}"
+
+
+def _has_settled(facts: os.stat_result, now: int) -> bool:
+    changed = max(facts.st_ctime_ns, facts.st_mtime_ns)
+    clock_tick = _SECOND // 20 if changed % _SECOND else 2 * _SECOND
+    return now - changed > clock_tick
