@@ -4,18 +4,22 @@ This is a stored format. Fields that hold their default are not written, so a re
 never changes, and a new field needs one.
 """
 
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
-from pydantic import Field, JsonValue, NonNegativeInt
+from pydantic import Field, JsonValue, NonNegativeInt, model_validator
 
 from stateplane_core.base.models import Frozen, Name, Text
 
 Authority = Literal["user", "agent", "tool", "system"]
+# Edited files, noted a plan or a decision, only showed files, or did anything else.
+CallKind = Literal["edit", "note", "read", "other"]
 Change = Literal["created", "modified", "deleted", "renamed", "reverted"]
 RunSource = Literal["api", "plugin", "console", "junit"]
 Severity = Literal["low", "medium", "high", "critical"]
 RiskStatus = Literal["open", "quarantined", "flagged", "released", "resolved"]
 Strength = Literal["hard", "soft"]
+# What a patch's summary tells: a line that it quotes, what a script edits, or a move of git's.
+SummaryKind = Literal["text", "line", "script", "stash", "unstash"]
 
 
 class Payload(Frozen):
@@ -204,6 +208,16 @@ class FileChanged(Payload):
     removed_lines: NonNegativeInt | None = None
     # False when it was read from a command and not checked against the disk.
     confirmed: bool = True
+    summary_kind: SummaryKind | None = None
+    # A script is often run by a later call, so its patch names the files that it would edit.
+    script_edits: tuple[Text, ...] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _kind_stated(cls, fields: Any) -> Any:
+        """A stored summary without a kind is taken for release 0.1.0's."""
+        has_summary = isinstance(fields, dict) and fields.get("summary")
+        return {"summary_kind": "text", **fields} if has_summary else fields
 
 
 class DiskSeen(Payload):
@@ -238,6 +252,9 @@ class ToolCalled(Payload):
     shows_source: bool = False
     # The plugin's runs that this call's output showed again.
     claims: tuple[int, ...] = ()
+    kind: CallKind | None = None
+    # Where its `cd` led, as typed.
+    shell_folder: Text | None = None
 
     def lookup_keys(self) -> tuple[str, ...]:
         keys = [f"call:{self.key}"] if self.key else []
