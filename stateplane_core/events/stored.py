@@ -7,6 +7,7 @@ from stateplane_core.base.errors import CorruptLogError, StoreError
 from stateplane_core.base.text import fingerprint, one_line
 from stateplane_core.events.envelope import SCHEMA_VERSION, Event
 from stateplane_core.events.payloads import PAYLOADS
+from stateplane_core.events.upcast import upcast
 
 CHAIN_START = ""
 
@@ -36,7 +37,8 @@ def decode(stored: StoredEvent) -> Event:
                 f"event {stored.number} was written by a newer StatePlane "
                 f"(schema {fields['version']}; this one reads {SCHEMA_VERSION}). Upgrade it."
             )
-        fields["payload"] = PAYLOADS[fields["type"]].model_validate(fields["payload"])
+        payload = upcast(fields["type"], fields["payload"])
+        fields["payload"] = PAYLOADS[fields["type"]].model_validate(payload)
         return Event.model_validate(fields)
     except (ValueError, KeyError, TypeError) as error:
         raise CorruptLogError(
