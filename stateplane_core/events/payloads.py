@@ -26,6 +26,9 @@ class Payload(Frozen):
     type: ClassVar[str]
     # Fixed by the class, so no text can raise its own authority.
     authority: ClassVar[Authority]
+    # An older release skips a kind, field or Literal value that it does not know. This makes it
+    # refuse the session instead: True for any part of the event, or the fields that matter.
+    unsafe_to_skip: ClassVar[bool | tuple[str, ...]] = False
 
     def lookup_keys(self) -> tuple[str, ...]:
         """The keys under which the store finds this event again."""
