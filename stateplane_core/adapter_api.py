@@ -1,1 +1,73 @@
-"""All that an adapter may use of the core."""
+"""All that an adapter may use of the core. An adapter only translates, in four steps.
+
+1. Write a `Codec`. It reads each of the framework's messages as an `Item`, which holds the `Call`s
+   that the model made or their `Result`s. `CHAT` is the codec for plain chat dicts. `text_in`,
+   `attachments_in` and `with_text` handle content that is a string or a list of typed parts.
+2. Before each model call, send `host_of(session).prepare(history, codec)` in place of the history.
+   The framework's own history must stay as it was: `is_block` knows the texts that we add.
+3. Run each tool inside `Host.wired()`, and then give its call and result to
+   `Host.record_answered`. To protect paths, ask `Host.refusal` first.
+4. Offer the model `tools_for(session)`, and answer its calls to them with `run_tool`.
+
+These calls turn a fault of ours into a warning. Put the adapter's own work in `Host.guarded()`,
+and raise only at set-up: `InvalidInputError` for a bad argument, `MissingExtraError` for a
+framework that is not installed.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from stateplane_core.base.errors import InvalidInputError, MissingExtraError, StoreError
+from stateplane_core.base.text import fingerprint
+from stateplane_core.base.warn import Warner
+from stateplane_core.capture.wrappers import nth_command
+from stateplane_core.context.wording import is_block
+from stateplane_core.engine.arguments import protect as checked_protect
+from stateplane_core.engine.host import Host
+from stateplane_core.model_tools import AGENT_TOOLS, Answer, ModelTool
+from stateplane_core.safety.storable import as_text
+from stateplane_core.session import StatePlaneSession, host_of
+from stateplane_core.transcript.chat import CHAT
+from stateplane_core.transcript.items import Call, Codec, Item, Result
+from stateplane_core.transcript.parts import attachments_in, text_in, with_text
+
+__all__ = [
+    "CHAT",
+    "Answer",
+    "Call",
+    "Codec",
+    "Host",
+    "InvalidInputError",
+    "Item",
+    "MissingExtraError",
+    "ModelTool",
+    "Result",
+    "StoreError",
+    "Warner",
+    "as_text",
+    "attachments_in",
+    "checked_protect",
+    "fingerprint",
+    "host_of",
+    "is_block",
+    "nth_command",
+    "run_tool",
+    "text_in",
+    "tools_for",
+    "with_text",
+]
+
+
+def tools_for(session: StatePlaneSession | None) -> tuple[ModelTool, ...]:
+    """The tools to offer the model: none if the session only observes, all if it is not known."""
+    return () if session and host_of(session).observes_only else AGENT_TOOLS
+
+
+def run_tool(
+    tool: ModelTool, session: StatePlaneSession | None, arguments: str | Mapping[str, Any]
+) -> Answer:
+    """`arguments` may be JSON text. A fault, or a session that did not open, is a failed answer."""
+    if session:
+        with host_of(session).guarded():
+            return tool.answer(session, arguments)
+    return Answer.error(f"{tool.name} is not working just now. Go on without it.")

@@ -6,7 +6,7 @@ They act with the agent's authority: none can set a goal or a rule.
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from pydantic import Field, ValidationError
 
@@ -18,8 +18,20 @@ from stateplane_core.recording.recorder import RECALL_TOOL
 from stateplane_core.session import StatePlaneSession, engine_of
 
 
+class Answer(NamedTuple):
+    text: str
+    failed: bool = False
+
+    @classmethod
+    def error(cls, cause: str) -> "Answer":
+        # Many message formats have no flag for a failure, so the model is told in words too.
+        return cls(f"Error: {cause}", failed=True)
+
+
 @dataclass(frozen=True)
 class ModelTool:
+    """Offer it to the model by its `name`, its `description` and its JSON `schema()`."""
+
     name: str
     description: str
     arguments: type[Frozen]
@@ -29,21 +41,25 @@ class ModelTool:
         return self.arguments.model_json_schema()
 
     def run(self, session: StatePlaneSession, arguments: str | Mapping[str, Any] | None) -> str:
-        """A fault comes back as text that starts with "Error", for the model to act on."""
+        return self.answer(session, arguments).text
+
+    def answer(
+        self, session: StatePlaneSession, arguments: str | Mapping[str, Any] | None
+    ) -> Answer:
+        """Bad arguments and store errors come back as answers, for the model to act on."""
         try:
             given = json.loads(arguments or "{}") if isinstance(arguments, str) else arguments or {}
             if isinstance(given, Mapping):
                 # Strict schemas make a model send null for what it leaves out.
                 given = {name: value for name, value in given.items() if value is not None}
-            return self.act(session, self.arguments.model_validate(given))
+            return Answer(self.act(session, self.arguments.model_validate(given)))
         except json.JSONDecodeError as error:
-            return f"Error: the arguments are not valid JSON ({error}). Call {self.name} again."
+            cause = f"the arguments are not valid JSON ({error}). Call {self.name} again."
         except ValidationError as error:
-            return (
-                f"Error: invalid arguments: {explain(error)}. Fix them and call {self.name} again."
-            )
+            cause = f"invalid arguments: {explain(error)}. Fix them and call {self.name} again."
         except StatePlaneError as error:
-            return f"Error: {error}"
+            cause = str(error)
+        return Answer.error(cause)
 
 
 class Recall(Frozen):

@@ -5,11 +5,11 @@ PYTEST_DONT_REWRITE
 
 from typing import TYPE_CHECKING
 
-from stateplane_core.base.errors import MissingExtraError
+from stateplane_core.adapter_api import MissingExtraError
 
 try:
     from stateplane_langgraph.graphs import wrap_graph, wrap_node
-    from stateplane_langgraph.tools import stateplane_tools
+    from stateplane_langgraph.model_tools import stateplane_tools
 except ImportError as error:
     raise MissingExtraError.naming("langgraph", error) from None
 

@@ -1,28 +1,26 @@
 """Wrapping a graph, or one of its nodes. The original is never changed."""
 
-import copy
 import inspect
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar, cast
 
 from langchain_core.runnables import Runnable, RunnableLambda
 from langgraph.graph.state import CompiledStateGraph, StateGraph
 from langgraph.prebuilt import ToolNode
 
-from stateplane_core.base.errors import InvalidInputError
-from stateplane_core.engine import arguments as checked
-from stateplane_langgraph.discovery import Builder, model_paths, nodes_in
-from stateplane_langgraph.nodes import wrapped_function, wrapped_runnable
-from stateplane_langgraph.protection import protected
-from stateplane_langgraph.reach import reach_of
+from stateplane_core.adapter_api import InvalidInputError, checked_protect
+from stateplane_langgraph import _internals
+from stateplane_langgraph._internals import Builder, Compiled
+from stateplane_langgraph.model_nodes import model_paths, nodes_in, read_code
+from stateplane_langgraph.nodes import NodeRole, wrapped_function, wrapped_runnable
 from stateplane_langgraph.sessions import Sessions, SessionSource, sessions_from
-from stateplane_langgraph.visits import Role
+from stateplane_langgraph.tool_calls import refusal
 
-Compiled = CompiledStateGraph[Any, Any, Any, Any]
 Graph = TypeVar("Graph", bound=Builder | Compiled)
 
-_TOOLS_ROLE = Role(calls_model=False, runs_commands=True)
+_TOOLS_ROLE = NodeRole(calls_model=False, runs_commands=True)
 
 
 def wrap_graph(
@@ -43,7 +41,7 @@ def wrap_graph(
         raise InvalidInputError(
             f"wrap_graph got {type(graph).__name__}. Give it a StateGraph, compiled or not."
         )
-    if checked.protect(protect) and not any(
+    if checked_protect(protect) and not any(
         isinstance(node, ToolNode) for _, node in nodes_in(builder)
     ):
         raise InvalidInputError(
@@ -51,12 +49,7 @@ def wrap_graph(
             "Run its tools in a ToolNode, or leave protect off."
         )
     wrapping = _Wrapping(sessions_from(session), model_paths(builder, model_nodes), protect)
-    wrapped: Any = (
-        wrapping.compiled(graph, "")
-        if isinstance(graph, CompiledStateGraph)
-        else wrapping.builder(builder, "")
-    )
-    return wrapped  # type: ignore[no-any-return]
+    return cast(Graph, wrapping.graph(graph, ""))
 
 
 def wrap_node(node: Any, session: SessionSource) -> Any:
@@ -87,45 +80,33 @@ class _Wrapping:
     model_paths: frozenset[str]
     protect: bool
 
-    def compiled(self, graph: Compiled, prefix: str) -> Compiled:
-        # Compiling the builder again would lose the checkpointer, the interrupts and the config.
-        wrapped = copy.copy(graph)
-        wrapped.builder = self.builder(graph.builder, prefix)
-        wrapped.nodes = dict(graph.nodes)
-        for name in graph.nodes.keys() & wrapped.builder.nodes.keys():
-            bound = wrapped.builder.nodes[name].runnable
-            wrapped.nodes[name] = graph.nodes[name].copy({"bound": bound, "subgraphs": None})
-        return wrapped
-
-    def builder(self, builder: Builder, prefix: str) -> Builder:
-        wrapped = copy.copy(builder)
-        for name, value in vars(builder).items():
-            if isinstance(value, (dict, set)) or name == "_node_defaults":
-                setattr(wrapped, name, copy.copy(value))
-        wrapped.branches.update({start: dict(ends) for start, ends in builder.branches.items()})
+    def graph(self, graph: Builder | Compiled, prefix: str) -> Builder | Compiled:
+        builder = graph.builder if isinstance(graph, CompiledStateGraph) else graph
         has_tool_node = any(isinstance(spec.runnable, ToolNode) for spec in builder.nodes.values())
-        for name, spec in builder.nodes.items():
-            node = self._node(spec.runnable, prefix + name, has_tool_node=has_tool_node)
-            wrapped.nodes[name] = replace(spec, runnable=node)
-        return wrapped
+        nodes = {
+            name: self._node(spec.runnable, prefix + name, has_tool_node=has_tool_node)
+            for name, spec in builder.nodes.items()
+        }
+        copied = _internals.builder_with(builder, nodes)
+        return copied if isinstance(graph, StateGraph) else _internals.compiled_with(graph, copied)
 
     def _node(self, node: Any, path: str, *, has_tool_node: bool) -> Any:
         if isinstance(node, CompiledStateGraph):
             # Wrapped from outside, it would keep our blocks in its own checkpoints.
-            return self.compiled(node, f"{path}:")
+            return self.graph(node, f"{path}:")
         if path in self.model_paths:
             role = _model_role(node, f"the node {path!r}", runs_commands=not has_tool_node)
             return wrapped_runnable(node, self.sessions, role)
         if self.protect and isinstance(node, ToolNode):
-            node = protected(node, self.sessions)
+            node = _internals.tool_node_with(node, partial(refusal, self.sessions))
         return wrapped_runnable(node, self.sessions, _TOOLS_ROLE)
 
 
-def _model_role(node: object, label: str, *, runs_commands: bool) -> Role:
-    reach = reach_of(node)
-    if reach.graph and not reach.model:
+def _model_role(node: object, label: str, *, runs_commands: bool) -> NodeRole:
+    code = read_code(node)
+    if code.has_graph and not code.has_model:
         raise InvalidInputError(
             f"{label} calls another graph, whose checkpoints would keep what is meant for the "
             "model alone. Pass that graph to wrap_graph, and leave this node as it is."
         )
-    return Role(calls_model=True, runs_commands=runs_commands, words=reach.words)
+    return NodeRole(calls_model=True, runs_commands=runs_commands, words=code.words)

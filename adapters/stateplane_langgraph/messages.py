@@ -14,10 +14,16 @@ from langchain_core.messages import (
 )
 from pydantic import BaseModel
 
-from stateplane_core.base.text import fingerprint
-from stateplane_core.transcript.chat import CHAT
-from stateplane_core.transcript.items import Call, Item, Result
-from stateplane_core.transcript.parts import attachments_in, text_in, with_text
+from stateplane_core.adapter_api import (
+    CHAT,
+    Call,
+    Item,
+    Result,
+    attachments_in,
+    fingerprint,
+    text_in,
+    with_text,
+)
 
 BLOCK_ID_START = "stateplane-"
 

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any
 
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
@@ -9,15 +10,14 @@ from langchain_core.messages import ToolMessage
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import Command
 
-from stateplane_core.engine import arguments as checked
-from stateplane_core.session import host_of
-from stateplane_core.transcript.items import Call
-from stateplane_langgraph.prompts import prepare
-from stateplane_langgraph.protection import refusal
+from stateplane_core.adapter_api import checked_protect, host_of
+from stateplane_langgraph.model_calls import prepare
+from stateplane_langgraph.model_tools import StatePlaneTool, stateplane_tools
 from stateplane_langgraph.sessions import SessionSource, sessions_from
-from stateplane_langgraph.tools import StatePlaneTool, stateplane_tools
-from stateplane_langgraph.watching import ToolWatcher
+from stateplane_langgraph.tool_calls import ToolRecorder, call_from, refusal
 
+Request = ModelRequest[Any]
+Response = ModelResponse[Any]
 ToolOutput = ToolMessage | Command[Any]
 
 
@@ -30,21 +30,16 @@ class StatePlaneMiddleware(AgentMiddleware[Any, Any, Any]):
 
     def __init__(self, session: SessionSource, *, protect: bool = False) -> None:
         self._sessions = sessions_from(session)
-        self._protect = checked.protect(protect)
+        self._protect = checked_protect(protect)
+        self._refusal = partial(refusal, self._sessions)
         self.tools = stateplane_tools(session)
 
-    def wrap_model_call(
-        self,
-        request: ModelRequest[Any],
-        handler: Callable[[ModelRequest[Any]], ModelResponse[Any]],
-    ) -> ModelResponse[Any]:
+    def wrap_model_call(self, request: Request, handler: Callable[[Request], Response]) -> Response:
         return handler(self._prepared(request))
 
     async def awrap_model_call(
-        self,
-        request: ModelRequest[Any],
-        handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
-    ) -> ModelResponse[Any]:
+        self, request: Request, handler: Callable[[Request], Awaitable[Response]]
+    ) -> Response:
         return await handler(await asyncio.to_thread(self._prepared, request))
 
     def wrap_tool_call(
@@ -52,12 +47,11 @@ class StatePlaneMiddleware(AgentMiddleware[Any, Any, Any]):
     ) -> ToolOutput:
         if (session := self._sessions.current()) is None:
             return handler(request)
-        watcher = ToolWatcher(session)
-        output: ToolOutput | None = refusal(session, request.tool_call) if self._protect else None
-        if output is None:
-            with watcher.watching(wired=True):
-                output = handler(request)
-        watcher.record_missed([_call_in(request)], output)
+        recorder = ToolRecorder(host_of(session))
+        refused = self._refusal(request) if self._protect else None
+        with recorder.recording(wired=True):
+            output = refused or handler(request)
+        recorder.record_missed([call_from(request.tool_call)], output)
         return output
 
     async def awrap_tool_call(
@@ -65,26 +59,18 @@ class StatePlaneMiddleware(AgentMiddleware[Any, Any, Any]):
     ) -> ToolOutput:
         if (session := await self._sessions.acurrent()) is None:
             return await handler(request)
-        watcher = ToolWatcher(session)
-        output: ToolOutput | None = None
-        if self._protect:
-            output = await asyncio.to_thread(refusal, session, request.tool_call)
-        if output is None:
-            with watcher.watching(wired=True):
-                output = await handler(request)
-        if missed := watcher.missed([_call_in(request)]):
-            await asyncio.to_thread(watcher.record_missed, missed, output)
+        recorder = ToolRecorder(host_of(session))
+        refused = await asyncio.to_thread(self._refusal, request) if self._protect else None
+        with recorder.recording(wired=True):
+            output = refused or await handler(request)
+        if missed := recorder.missed([call_from(request.tool_call)]):
+            await asyncio.to_thread(recorder.record_missed, missed, output)
         return output
 
-    def _prepared(self, request: ModelRequest[Any]) -> ModelRequest[Any]:
-        session = self._sessions.current()
-        if session is None or host_of(session).observes_only:
+    def _prepared(self, request: Request) -> Request:
+        host = host_of(session) if (session := self._sessions.current()) else None
+        if host is None or host.observes_only:
             # With a session for each thread, this is known only now.
             tools = [tool for tool in request.tools if not isinstance(tool, StatePlaneTool)]
             request = request.override(tools=tools)
-        return request.override(messages=prepare(session, request.messages)) if session else request
-
-
-def _call_in(request: ToolCallRequest) -> Call:
-    call = request.tool_call
-    return Call(call["id"] or "", call["name"], call["args"])
+        return request.override(messages=prepare(host, request.messages)) if host else request

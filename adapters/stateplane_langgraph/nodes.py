@@ -1,21 +1,35 @@
-"""A node that runs inside a `Visit`, and that LangGraph calls just as it did before."""
+"""A wrapped node: what it is given, and what is made of its output."""
 
 import asyncio
 import functools
 import inspect
-from collections.abc import Awaitable, Callable
-from typing import Any
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from typing import Any, NamedTuple
 
 from langchain_core.runnables import Runnable, RunnableConfig
-from langgraph._internal._runnable import RunnableCallable, is_async_callable
-from langgraph.prebuilt import ToolNode
+from langgraph.errors import GraphInterrupt
 
+from stateplane_core.adapter_api import Call, Host, InvalidInputError, host_of
+from stateplane_langgraph._internals import untraced_node
+from stateplane_langgraph.history_restorer import HistoryRestorer
+from stateplane_langgraph.messages import MESSAGES, is_message, unanswered_calls
+from stateplane_langgraph.model_calls import already_prepared, prepare
 from stateplane_langgraph.sessions import Sessions
-from stateplane_langgraph.visits import Role, Visit
+from stateplane_langgraph.state_messages import fields_of, messages_in, with_fields
+from stateplane_langgraph.tool_calls import ToolRecorder, call_from
+
+
+class NodeRole(NamedTuple):
+    calls_model: bool
+    # It may run commands even when it is given no tool call to answer.
+    runs_commands: bool
+    # The words in its code, to choose by when the state holds several conversations.
+    words: frozenset[str] = frozenset()
 
 
 def wrapped_runnable(
-    node: Runnable[Any, Any], sessions: Sessions, role: Role
+    node: Runnable[Any, Any], sessions: Sessions, role: NodeRole
 ) -> Runnable[Any, Any]:
     # LangGraph finds a node's subgraph through these closures.
     def invoke(state: Any, config: RunnableConfig) -> Any:
@@ -24,15 +38,11 @@ def wrapped_runnable(
     async def ainvoke(state: Any, config: RunnableConfig) -> Any:
         return await _arun(lambda given: node.ainvoke(given, config), state, sessions, role)
 
-    wrapper = RunnableCallable(invoke, ainvoke, name=node.get_name(), trace=False, recurse=False)
-    if isinstance(node, ToolNode):
-        # Drawings of the graph list these.
-        vars(wrapper).update(tools_by_name=node.tools_by_name)
-    return wrapper
+    return untraced_node(node, invoke, ainvoke)
 
 
 def wrapped_function(
-    node: Callable[..., Any], sessions: Sessions, role: Role
+    node: Callable[..., Any], sessions: Sessions, role: NodeRole
 ) -> Callable[..., Any]:
     """LangGraph reads the signature for what to inject, the input's schema and the next nodes."""
 
@@ -44,26 +54,133 @@ def wrapped_function(
 
     is_object = not inspect.isroutine(node) and inspect.ismethod(node.__call__)  # type: ignore[operator]
     described = node.__call__ if is_object else node  # type: ignore[operator]
-    wrapper = functools.wraps(described)(acall if is_async_callable(node) else call)
+    is_async = inspect.iscoroutinefunction(node) or inspect.iscoroutinefunction(node.__call__)  # type: ignore[operator]
+    wrapper = functools.wraps(described)(acall if is_async else call)
     wrapper.__name__ = getattr(node, "__name__", type(node).__name__)
     return wrapper
 
 
-def _run(call: Callable[[Any], Any], state: Any, sessions: Sessions, role: Role) -> Any:
+def _run(call: Callable[[Any], Any], state: Any, sessions: Sessions, role: NodeRole) -> Any:
     if (session := sessions.current()) is None:
         return call(state)
-    visit = Visit(session, role, state)
-    with visit.running():
-        output = call(visit.state)
-    return visit.finish(output)
+    run = NodeRun(host_of(session), role, state)
+    with run.running():
+        output = call(run.state)
+    return run.finish(output)
 
 
 async def _arun(
-    call: Callable[[Any], Awaitable[Any]], state: Any, sessions: Sessions, role: Role
+    call: Callable[[Any], Awaitable[Any]], state: Any, sessions: Sessions, role: NodeRole
 ) -> Any:
     if (session := await sessions.acurrent()) is None:
         return await call(state)
-    visit = await asyncio.to_thread(Visit, session, role, state)
-    with visit.running():
-        output = await call(visit.state)
-    return await asyncio.to_thread(visit.finish, output)
+    run = await asyncio.to_thread(NodeRun, host_of(session), role, state)
+    with run.running():
+        output = await call(run.state)
+    return await asyncio.to_thread(run.finish, output)
+
+
+class NodeRun:
+    """Making one and finishing it may wait for the store."""
+
+    def __init__(self, host: Host, role: NodeRole, state: Any) -> None:
+        self.state = state
+        self._host = host
+        self._role = role
+        self._recorder = ToolRecorder(host)
+        self._given: list[Sequence[Any]] = []
+        self._waiting: list[Call] = []
+        self._restorer: HistoryRestorer | None = None
+        with self._host.guarded():
+            self._begin(_conversations(state))
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        with (
+            self._recorder.recording(wired=self._role.runs_commands or bool(self._waiting)),
+            already_prepared(self._host) if self._restorer else nullcontext(),
+        ):
+            try:
+                yield
+            except GraphInterrupt as interrupt:
+                # Its value goes into the checkpoint too.
+                interrupt.args = self._restored(interrupt.args)
+                raise
+
+    def finish(self, output: Any) -> Any:
+        output = self._restored(output)
+        with self._host.guarded():
+            self._recorder.record_missed([*self._waiting, *self._calls_made_in(output)], output)
+        return output
+
+    def _begin(self, conversations: Mapping[str | None, Sequence[Any]]) -> None:
+        self._given = [tuple(messages) for messages in conversations.values()]
+        if self._role.calls_model:
+            key = _conversation_key(conversations, self._role.words)
+            transcript = conversations[key]
+            # No model can be sent a call without its result, so this node is here to answer it.
+            # `create_agent` answers a call whose arguments are not JSON in the model's own node.
+            calls = unanswered_calls(transcript)
+            self._waiting = [call for call in calls if isinstance(call.arguments, Mapping)]
+            if not self._waiting:
+                prompt = prepare(self._host, transcript)
+                self._restorer = HistoryRestorer(transcript, prompt)
+                self.state = prompt if key is None else with_fields(self.state, {key: prompt})
+        else:
+            self._waiting = _sent_calls(self.state) or [
+                call for messages in self._given for call in unanswered_calls(messages)
+            ]
+
+    def _restored(self, output: Any) -> Any:
+        with self._host.guarded():
+            return self._restorer.restored(output) if self._restorer else output
+        return output
+
+    def _calls_made_in(self, output: Any) -> list[Call]:
+        """For a node that both calls the model and runs its tools."""
+        given = {id(message) for messages in self._given for message in messages}
+        items = [MESSAGES.read(m) for m in messages_in(output) if id(m) not in given]
+        answered = {result.call_id for item in items for result in item.results}
+        calls = [call for item in items for call in item.calls if call.id in answered]
+        if not calls:
+            return []
+        old = (MESSAGES.read(message) for messages in self._given for message in messages)
+        known = {call.id for item in old for call in item.calls}
+        return [call for call in calls if call.id not in known]
+
+
+def _conversations(state: Any) -> dict[str | None, Sequence[Any]]:
+    """The state's lists of messages by key. None is the key of a state that is itself a list."""
+    parts: Mapping[Any, Any] = {None: state} if isinstance(state, list) else fields_of(state)
+    return {
+        key: value
+        for key, value in parts.items()
+        if isinstance(value, (list, tuple))
+        and (any(map(is_message, (*value[:1], *value[-1:]))) or key == "messages")
+    }
+
+
+def _conversation_key(
+    conversations: Mapping[str | None, Sequence[Any]], words: frozenset[str]
+) -> str | None:
+    # `create_react_agent` sends this in place of the messages.
+    if "llm_input_messages" in conversations:
+        return "llm_input_messages"
+    keys: list[str | None] = [key for key in conversations if key in words]
+    keys = keys or list(conversations)
+    if "messages" in keys:
+        return "messages"
+    if len(keys) == 1:
+        return keys[0]
+    found = f"several ({', '.join(map(str, keys))})" if keys else "none"
+    raise InvalidInputError(
+        f"a model node's state needs one list of messages, and has {found}. "
+        'Name the list that goes to the model "messages"'
+    )
+
+
+def _sent_calls(state: Any) -> list[Call]:
+    """`Send` gives a tools node its calls in place of a state."""
+    parts = state if isinstance(state, list) else [state, fields_of(state).get("tool_call")]
+    dicts = (part for part in parts if isinstance(part, dict))
+    return [call_from(part) for part in dicts if part.get("type") == "tool_call"]

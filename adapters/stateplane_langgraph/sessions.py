@@ -1,4 +1,4 @@
-"""The session of the thread that is running."""
+"""Who is running: the thread's session, and the actor's name in it."""
 
 import asyncio
 import threading
@@ -10,9 +10,9 @@ from weakref import WeakValueDictionary
 
 from langchain_core.runnables import ensure_config
 
-from stateplane_core.base.errors import InvalidInputError, StoreError
-from stateplane_core.base.warn import Warner
-from stateplane_core.session import StatePlaneSession
+from stateplane import StatePlaneSession
+from stateplane_core.adapter_api import InvalidInputError, StoreError, Warner
+from stateplane_langgraph._internals import running_task
 
 SessionSource = StatePlaneSession | Callable[[str], StatePlaneSession]
 
@@ -37,7 +37,7 @@ class Sessions:
         """None while the thread's store cannot be opened."""
         if isinstance(self.source, StatePlaneSession):
             return self.source
-        thread = thread_id()
+        thread = _thread_id()
         if thread is None:
             raise InvalidInputError(
                 "the session depends on the thread, but this run has no thread id. "
@@ -95,6 +95,12 @@ def sessions_from(source: SessionSource) -> Sessions:
     )
 
 
-def thread_id() -> str | None:
+def actor_name() -> str | None:
+    agent = ensure_config().get("metadata", {}).get("lc_agent_name")
+    nodes = [task.partition(":")[0] for task in running_task().path.split("|")]
+    return "/".join(str(part) for part in (_thread_id(), *nodes, agent) if part) or None
+
+
+def _thread_id() -> str | None:
     thread = ensure_config().get("configurable", {}).get("thread_id")
     return None if thread is None else str(thread)

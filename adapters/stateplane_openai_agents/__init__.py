@@ -3,7 +3,7 @@
 PYTEST_DONT_REWRITE
 """
 
-from stateplane_core.base.errors import MissingExtraError
+from stateplane_core.adapter_api import MissingExtraError
 
 try:
     # By name, because a project's own `agents` folder would pass a bare import.

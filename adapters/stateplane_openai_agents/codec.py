@@ -6,8 +6,7 @@ from typing import Any
 
 from agents import get_conversation_history_wrappers
 
-from stateplane_core.transcript.items import Item
-from stateplane_core.transcript.parts import attachments_in, text_in, with_text
+from stateplane_core.adapter_api import Item, attachments_in, text_in, with_text
 from stateplane_openai_agents.items import Fields, call_in, fields_of, result_in
 
 _CLAUDE = re.compile("claude|anthropic", re.IGNORECASE)

@@ -4,10 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from stateplane_core.capture.wrappers import nth_command
-from stateplane_core.safety.storable import as_text
-from stateplane_core.transcript.items import Call, Result
-from stateplane_core.transcript.parts import text_in
+from stateplane_core.adapter_api import Call, Result, as_text, nth_command, text_in
 
 Fields = Mapping[str, Any]
 

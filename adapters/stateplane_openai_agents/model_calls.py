@@ -1,19 +1,20 @@
 """Preparing each request once, whether the filter or a hook sees it first."""
 
 import asyncio
+import inspect
 import uuid
+from collections import OrderedDict
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from stateplane_core.engine.host import Host
-from stateplane_core.events.envelope import Origin
-from stateplane_core.state.ledger import put
-from stateplane_core.transcript.items import Call
-from stateplane_openai_agents.callsite import HeldHistory, held_history
+from agents import Agent
+from agents.run_config import CallModelData, CallModelInputFilter, ModelInputData
+
+from stateplane_core.adapter_api import Call, Host
+from stateplane_openai_agents._internals import HeldHistory, held_history
 from stateplane_openai_agents.codec import RESPONSES
-from stateplane_openai_agents.items import fields_of, result_in
 
 # One that falls out gets a whole context again.
 _CONVERSATIONS_KEPT = 1_000
@@ -36,6 +37,7 @@ class ModelCall:
     host: Host
     held: HeldHistory | None = None
     conversation: Conversation | None = None
+    # What the filter gave back to the SDK, which the hook then leaves alone.
     filtered: list[Any] | None = None
 
 
@@ -46,28 +48,37 @@ _current: ContextVar[ModelCall | None] = ContextVar("stateplane_model_call", def
 class ModelCalls:
     def __init__(self, host: Host) -> None:
         self._host = host
-        self._conversations: dict[str, Conversation] = {}
+        self._conversations: OrderedDict[str, Conversation] = OrderedDict()
 
-    async def filter(self, items: list[Any], actor: str) -> list[Any]:
-        return await asyncio.to_thread(self._prepare, self._begin(), items, actor)
+    async def filter(
+        self, theirs: CallModelInputFilter | None, data: CallModelData[Any]
+    ) -> ModelInputData:
+        call = self._begin()
+        items = await asyncio.to_thread(self._prepare, call, data.model_data.input, data.agent.name)
+        request = ModelInputData(items, data.model_data.instructions)
+        if theirs:
+            changed = theirs(CallModelData(request, data.agent, data.context))
+            request = await changed if inspect.isawaitable(changed) else changed
+        # The SDK has its own error for a filter that gives anything else.
+        if isinstance(request, ModelInputData) and (newest := _current.get()):
+            newest.filtered = request.input
+        return request
 
-    def filtered(self, items: list[Any]) -> None:
-        """Note what the filter gives back to the SDK, so that the hook leaves it alone."""
-        if call := _current.get():
-            call.filtered = items
-
-    def edit_in_place(self, items: list[Any], actor: str) -> Callable[[], None] | None:
+    def edit_in_place(
+        self, context: object, agent: Agent[Any], system_prompt: str | None, input_items: list[Any]
+    ) -> Callable[[], None] | None:
         """The work to do for a request that the filter has not prepared."""
         call = _current.get()
         if call and call.host is self._host and call.filtered is not None:
             filtered, call.filtered = call.filtered, None
             # The SDK removes duplicates in between, and for some handoffs copies the items.
-            if not set(map(id, items)).isdisjoint(map(id, filtered)) or items == filtered:
+            shares_items = not set(map(id, input_items)).isdisjoint(map(id, filtered))
+            if shares_items or input_items == filtered:
                 return None
         begun = self._begin()
 
         def edit() -> None:
-            items[:] = self._prepare(begun, items, actor)
+            input_items[:] = self._prepare(begun, input_items, agent.name)
 
         return edit
 
@@ -76,8 +87,9 @@ class ModelCalls:
         call = _current.get()
         if call and call.host is self._host and call.held and call.conversation:
             handle = call.held.conversation_id or response_id
-            conversation = call.conversation._replace(calls=calls)
-            put(self._conversations, handle or "", conversation, _CONVERSATIONS_KEPT)
+            self._conversations[handle or ""] = call.conversation._replace(calls=calls)
+            if len(self._conversations) > _CONVERSATIONS_KEPT:
+                self._conversations.popitem(last=False)
 
     def _begin(self) -> ModelCall:
         call = ModelCall(self._host)
@@ -92,20 +104,7 @@ class ModelCalls:
         return call
 
     def _prepare(self, call: ModelCall, items: list[Any], actor: str) -> list[Any]:
-        origin = Origin(actor=actor)
         if call.conversation is None:
-            return self._host.prepare(items, RESPONSES, origin)
+            return self._host.prepare(items, RESPONSES, actor)
         self._host.warn_once("held", _CANNOT_TRIM)
-        with self._host.guarded():
-            return [*items, *self._blocks_for(call.conversation, items, origin)]
-        return list(items)
-
-    def _blocks_for(self, held: Conversation, items: list[Any], origin: Origin) -> list[Any]:
-        read = [RESPONSES.read(item) for item in items]
-        calls = held.calls | {call.id: call for item in read for call in item.calls}
-        for result in filter(None, (result_in(fields_of(item)) for item in items)):
-            call = calls.get(result.call_id) or Call(result.call_id, "unknown", None)
-            self._host.record(call.answered(result), origin)
-        request = next((item.text for item in reversed(read) if item.role == "user"), "")
-        block = self._host.block_for(held.name, request, origin)
-        return [RESPONSES.block(block)] if block else []
+        return self._host.prepare_held(items, RESPONSES, actor, *call.conversation)

@@ -1,25 +1,28 @@
 """What adapters call. The host comes first: a fault of ours warns once, and the agent goes on."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any
 
 from stateplane_core.base.errors import InvalidInputError
-from stateplane_core.base.text import one_line
+from stateplane_core.base.text import mend, one_line
 from stateplane_core.capture.call import ToolCall, tool_call
 from stateplane_core.context.wording import Wording
 from stateplane_core.engine import Engine
 from stateplane_core.events.envelope import NOBODY, Origin
 from stateplane_core.state.protection import rules_protecting
 from stateplane_core.transcript.chat import CHAT
-from stateplane_core.transcript.items import Codec, M
+from stateplane_core.transcript.items import Call, Codec, M, Result
 from stateplane_core.transcript.steps import Transcript
 from stateplane_core.window.prompter import Prompter
 from stateplane_core.workspace import environment
 
 
 class Host:
-    """Every method may wait for the store or for git: async callers use a thread."""
+    """Its methods may wait for the store or for git, so async callers use a thread.
+
+    `actor` names one conversation, the same across turns and restarts. Each has its own window.
+    """
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
@@ -31,33 +34,75 @@ class Host:
         return self._engine.policy.observe_only
 
     def warn_once(self, topic: str, message: str) -> None:
+        """Warn the user, once for each session and topic. It never raises."""
         self._engine.warner.once(topic, message)
 
-    def prepare(self, messages: Sequence[M], codec: Codec[M], origin: Origin = NOBODY) -> list[M]:
+    def prepare(self, messages: Sequence[M], codec: Codec[M], actor: str | None = None) -> list[M]:
         """Record the transcript's unseen calls, and give the messages to send.
 
-        Each `origin.actor` has its own window. On any fault the transcript goes as it was.
+        Give it the whole history before every model call, and never store what it returns.
+        On any fault the transcript goes as it was.
         """
-        return self._prepare(messages, codec, origin, None)
+        return self._prepare(messages, codec, _origin(actor), None)
 
     def prepare_chat(self, messages: Sequence[Any]) -> list[Any]:
         """As `prepare`, but a malformed message is the caller's fault and raises."""
         return self._prepare(messages, CHAT, NOBODY, self._prompter.read(messages, CHAT, None))
 
-    def record(self, call: ToolCall, origin: Origin = NOBODY) -> None:
-        """Record a call at once. A transcript that shows the same id and text adds nothing."""
+    def prepare_held(
+        self,
+        new: Sequence[M],
+        codec: Codec[M],
+        actor: str | None,
+        conversation: str,
+        waiting: Mapping[str, Call],
+    ) -> list[M]:
+        """As `prepare`, where the provider holds the history and only new messages are sent.
+
+        A `conversation` name that is new gets the whole context, and after that only updates.
+        `waiting` holds the calls of the provider's last response, by id.
+        """
         with self.guarded():
-            self._engine.settled()
-            self._engine.recorder.record_calls([call], origin)
-            return
-        self._engine.keep_for_later(call, origin)
+            items = [codec.read(message) for message in new]
+            calls = {**waiting, **{call.id: call for item in items for call in item.calls}}
+            for result in (result for item in items for result in item.results):
+                call = calls.get(result.call_id) or Call(result.call_id, "unknown", None)
+                self.record(call.answered(result), actor)
+            request = next((item.text for item in reversed(items) if item.role == "user"), "")
+            if block := self.block_for(conversation, request, _origin(actor)):
+                return [*new, codec.block(block)]
+        return list(new)
 
     def block_for(self, conversation: str | None, request: str, origin: Origin) -> str | None:
-        """For history that the provider holds: first the context, then each update, else None."""
+        """The text that `prepare_held` adds: first the context, then each update, else None."""
         with self.guarded():
             self._engine.settled()
             return self._prompter.block_for(conversation, request, origin)
         return None
+
+    def record(self, call: ToolCall, actor: str | None = None) -> None:
+        """Record a call at once. A transcript that shows the same id and text adds nothing."""
+        with self.guarded():
+            self._engine.settled()
+            self._engine.recorder.record_calls([call], _origin(actor))
+            return
+        self._engine.keep_for_later(call, _origin(actor))
+
+    def record_answered(
+        self, calls: Iterable[Call], results: Iterable[Result], actor: str | None = None
+    ) -> set[str]:
+        """Record each call that has a result here, and give their ids.
+
+        Use it when a tool ends: no request may follow to show its result to `prepare`.
+        """
+        recorded = set()
+        with self.guarded():
+            newest = {result.call_id: result for result in results}
+            for call in calls:
+                if call.id in newest:
+                    self.record(call.answered(newest[call.id]), actor)
+                    recorded.add(call.id)
+        return recorded
 
     def refusal(self, name: str, arguments: object) -> str | None:
         """What to tell a model whose edit tool is about to change a protected path."""
@@ -114,3 +159,7 @@ class Host:
                 for exchange in step.exchanges:
                     if exchange.event is None:
                         self._engine.keep_for_later(exchange.tool_call(), origin)
+
+
+def _origin(actor: str | None) -> Origin:
+    return Origin(actor=actor and mend(actor))

@@ -3,15 +3,16 @@
 A node may return the messages that it was given: `state["messages"] + [reply]`.
 """
 
+import operator
 from collections.abc import Hashable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from langchain_core.messages import BaseMessage, RemoveMessage
 
-from stateplane_core.context.wording import is_block
+from stateplane_core.adapter_api import is_block
 from stateplane_langgraph.messages import BLOCK_ID_START, MESSAGES, is_message
-from stateplane_langgraph.updates import map_messages
+from stateplane_langgraph.state_messages import DEEPEST, fields_of, with_fields
 
 
 class _Sent(NamedTuple):
@@ -22,14 +23,31 @@ class _Sent(NamedTuple):
     dropped: Sequence[Any]
 
 
-class Echoes:
+class HistoryRestorer:
     def __init__(self, transcript: Sequence[Any], prompt: Sequence[Any]) -> None:
         # The node may append to the lists that it can reach.
         self._transcript, self._prompt = tuple(transcript), tuple(prompt)
         self._identities = set(map(id, prompt))
 
-    def undone(self, output: Any) -> Any:
-        return map_messages(output, self._list, self._lone)
+    def restored(self, value: Any, depth: int = 0) -> Any:
+        """Whatever holds no changed message is returned as the same object."""
+        if is_message(value):
+            return self._lone(value)
+        if depth == DEEPEST:
+            return value
+        if type(value) in (list, tuple):
+            if any(map(is_message, value)):
+                parts = self._list(value)
+            else:
+                parts = [self.restored(part, depth + 1) for part in value]
+            is_same = len(parts) == len(value) and all(map(operator.is_, parts, value))
+            return value if is_same else type(value)(parts)
+        changes = {
+            name: restored
+            for name, part in fields_of(value).items()
+            if (restored := self.restored(part, depth + 1)) is not part
+        }
+        return with_fields(value, changes) if changes else value
 
     def _lone(self, message: Any) -> Any:
         if self._is_block(message):

@@ -6,8 +6,8 @@ from typing import Any
 from langchain_core.tools import BaseTool, ToolException
 from pydantic import PrivateAttr
 
-from stateplane_core.model_tools import AGENT_TOOLS, ModelTool
-from stateplane_core.session import StatePlaneSession, host_of
+from stateplane import StatePlaneSession
+from stateplane_core.adapter_api import ModelTool, run_tool, tools_for
 from stateplane_langgraph.sessions import Sessions, SessionSource, sessions_from
 
 
@@ -18,13 +18,10 @@ class StatePlaneTool(BaseTool):
     _sessions: Sessions = PrivateAttr()
 
     def _run(self, /, **arguments: Any) -> str:
-        answer = "Error: StatePlane's store cannot be used just now. Go on without this tool."
-        if session := self._sessions.current():
-            with host_of(session).guarded():
-                answer = self._tool.run(session, arguments)
-        if answer.startswith("Error"):
-            raise ToolException(answer)
-        return answer
+        answer = run_tool(self._tool, self._sessions.current(), arguments)
+        if answer.failed:
+            raise ToolException(answer.text)
+        return answer.text
 
     async def _arun(self, /, **arguments: Any) -> str:
         return await asyncio.to_thread(lambda: self._run(**arguments))
@@ -36,9 +33,8 @@ def stateplane_tools(session: SessionSource) -> list[BaseTool]:
     Bind them to the model and add them to the tools node. An observe-only session has none.
     """
     sessions = sessions_from(session)
-    if isinstance(session, StatePlaneSession) and host_of(session).observes_only:
-        return []
-    return [_as_langchain(tool, sessions) for tool in AGENT_TOOLS]
+    known = session if isinstance(session, StatePlaneSession) else None
+    return [_as_langchain(tool, sessions) for tool in tools_for(known)]
 
 
 def _as_langchain(tool: ModelTool, sessions: Sessions) -> BaseTool:

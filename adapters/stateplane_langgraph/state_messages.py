@@ -1,7 +1,7 @@
-"""Reaching the messages in what a node or a tool returns, whatever holds them."""
+"""The messages in a state, or in what a node or a tool returns, whatever holds them."""
 
 import copy
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from typing import Any
 
@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from stateplane_langgraph.messages import is_message
 
 # Enough for a list of commands, whose `Send` holds a state, which holds a model of the user's.
-_DEEPEST = 8
+DEEPEST = 8
 
 
 def fields_of(holder: object) -> Mapping[str, Any]:
@@ -43,38 +43,7 @@ def with_fields(holder: Any, changes: Mapping[str, Any]) -> Any:
 def messages_in(value: object, depth: int = 0) -> list[Any]:
     if is_message(value):
         return [value]
-    if depth == _DEEPEST:
+    if depth == DEEPEST:
         return []
     parts = value if isinstance(value, (list, tuple)) else fields_of(value).values()
     return [message for part in parts for message in messages_in(part, depth + 1)]
-
-
-def map_messages(
-    value: Any,
-    change: Callable[[Sequence[Any]], list[Any]],
-    lone: Callable[[Any], Any],
-    depth: int = 0,
-) -> Any:
-    """Apply `change` to each list of messages, and `lone` to each other message.
-
-    Whatever holds no changed message is returned as the same object.
-    """
-    if is_message(value):
-        return lone(value)
-    if depth == _DEEPEST:
-        return value
-    if type(value) in (list, tuple):
-        if any(map(is_message, value)):
-            parts = change(value)
-        else:
-            parts = [map_messages(part, change, lone, depth + 1) for part in value]
-        is_same = len(parts) == len(value) and all(
-            a is b for a, b in zip(parts, value, strict=True)
-        )
-        return value if is_same else type(value)(parts)
-    changes = {
-        name: mapped
-        for name, part in fields_of(value).items()
-        if (mapped := map_messages(part, change, lone, depth + 1)) is not part
-    }
-    return with_fields(value, changes) if changes else value

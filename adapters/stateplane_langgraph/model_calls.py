@@ -1,0 +1,62 @@
+"""Preparing a model call's messages, once however many of our wrappers are around the call."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import lru_cache
+from typing import Any
+
+from stateplane_core.adapter_api import Host, fingerprint
+from stateplane_langgraph._internals import Task, running_task
+from stateplane_langgraph.messages import codec_for
+from stateplane_langgraph.sessions import actor_name
+
+_prepared: ContextVar[tuple[Host, str] | None] = ContextVar("stateplane_prepared", default=None)
+_lock = threading.Lock()
+
+
+def prepare(host: Host, messages: Sequence[Any]) -> list[Any]:
+    task = running_task()
+    if _prepared.get() == (host, task.path):
+        return list(messages)
+    return host.prepare(messages, codec_for(messages), _actor(task, messages))
+
+
+@contextmanager
+def already_prepared(host: Host) -> Iterator[None]:
+    token = _prepared.set((host, running_task().path))
+    try:
+        yield
+    finally:
+        _prepared.reset(token)
+
+
+def _actor(task: Task, messages: Sequence[Any]) -> str | None:
+    """The same for every call in one conversation, across turns, restarts and rewinds."""
+    name = actor_name()
+    # A nested agent may be started afresh many times with the same words.
+    opening = getattr(messages[0], "id", None) if messages and "|" in task.path else None
+    marks = [*filter(None, [opening]), *_parallel_tasks(task, f"{name} {opening}")]
+    return f"{name}#{fingerprint(*marks)[:8]}" if marks else name
+
+
+def _parallel_tasks(task: Task, conversation: str) -> list[str]:
+    """Task ids change with every step, so they count only where nothing else tells two apart.
+
+    A nested node is not told whether `Send` started its graph. So of the tasks that one node has
+    in one step, the first to get here goes by the node's name.
+    """
+    parents, marks = task.path.split("|")[:-1], []
+    for depth, parent in enumerate(parents):
+        checkpoint = task.checkpoints.get("|".join(parents[:depth]))
+        with _lock:
+            if _first_tasks(conversation, checkpoint).setdefault(depth, parent) != parent:
+                marks.append(parent)
+    return [*marks, str(task.branch)] if task.branch else marks
+
+
+@lru_cache(maxsize=4_096)
+def _first_tasks(conversation: str, checkpoint: str | None) -> dict[int, str]:
+    """One table for each recent step, which the caller fills: the first task at each depth."""
+    return {}
