@@ -3,39 +3,34 @@
 import json
 from base64 import b64encode
 from collections.abc import Callable, Sequence
-from functools import cache
 from typing import Any
 
 from stateplane_core.base.errors import StoreError
 from stateplane_core.events.stored import StoredEvent
 from stateplane_core.store.migrations import missing_steps
 from stateplane_core.store.packing import compress, key_hash
-from stateplane_core.store.postgres_pool import pool_for
+from stateplane_core.store.postgres_pool import Connection, pool_for
 from stateplane_core.store.protocol import Batch
 from stateplane_core.store.sql import SESSION_ID, SqlStore
 from stateplane_core.store.terms import ANY, index_terms
 
 _MIGRATION_LOCK = int.from_bytes(b"StatePln", "big")
-_to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
-# The parts of one statement, which does nothing unless the log ends where the writer believes, and
-# so is safe to send twice. Rows travel as JSON, which the client makes far faster than arrays.
-_MOVE_HEAD = """WITH moved AS (
+# It does nothing unless the log ends where the writer believes, and so is safe to send twice.
+# Rows travel as JSON, which the client makes far faster than arrays.
+_APPEND = """WITH moved AS (
     UPDATE @sessions SET head = ?, head_hash = ?
     WHERE name = ? AND head = ? AND head_hash = coalesce(?, head_hash)
-    RETURNING id, head, head_hash
-)"""
-_ADD_EARLIER_EVENTS = """, events AS (
+    RETURNING id
+), events AS (
     INSERT INTO @events (session, number, body, hash)
     SELECT id, number, body, hash
     FROM moved, json_to_recordset(?::json) AS _ (number bigint, body text, hash text)
-)"""
-_ADD_LOOKUPS = """, lookups AS (
+), lookups AS (
     INSERT INTO @lookups (session, key, number)
     SELECT id, key::bigint, value::bigint FROM moved, json_each_text(?::json)
     ON CONFLICT (session, key) DO UPDATE SET number = excluded.number
-)"""
-_ADD_BLOBS = """, blobs AS (
+), blobs AS (
     INSERT INTO @blobs AS kept (session, hash, number, searchable, terms, data)
     SELECT id, hash, number, terms IS NOT NULL,
         array_to_tsvector(string_to_array(terms, ' ')), decode(data, 'base64')
@@ -44,10 +39,7 @@ _ADD_BLOBS = """, blobs AS (
         number = excluded.number,
         searchable = kept.searchable OR excluded.searchable,
         terms = coalesce(kept.terms, excluded.terms)
-)"""
-_ADD_LAST_EVENT = """
-    INSERT INTO @events (session, number, body, hash) SELECT id, head, ?, head_hash FROM moved
-"""
+) SELECT 1 FROM moved"""
 
 
 class PostgresStore(SqlStore):
@@ -73,14 +65,12 @@ class PostgresStore(SqlStore):
             self._append_under_lock(session, after, build)
 
     def delete_session(self, session: str) -> None:
-        def delete() -> None:
-            self._rows("BEGIN")
-            for (owner,) in self._rows(
-                "DELETE FROM @sessions WHERE name = ? RETURNING id", session
-            ):
-                for table in ("events", "lookups", "blobs"):
-                    self._rows(f"DELETE FROM @{table} WHERE session = ?", owner)
-            self._rows("COMMIT")
+        def delete(connection: Connection) -> None:
+            with connection.transaction():
+                sql = "DELETE FROM @sessions WHERE name = ? RETURNING id"
+                for (owner,) in self._rows(sql, session):
+                    for table in ("events", "lookups", "blobs"):
+                        self._rows(f"DELETE FROM @{table} WHERE session = ?", owner)
 
         self._pool.run(delete)
 
@@ -91,11 +81,16 @@ class PostgresStore(SqlStore):
     def close(self) -> None:
         self._pool.users.discard(self)
         if not self._pool.users:
-            self._pool.close_idle()
+            self._pool.close()
 
     def _rows(self, sql: str, *parameters: object) -> list[Any]:
         sql = sql.replace("@", "stateplane_").replace("?", "%s")
-        return self._pool.run(lambda: self._pool.rows(sql, parameters))
+
+        def fetch(connection: Connection) -> list[Any]:
+            cursor = connection.execute(sql, parameters)
+            return [] if cursor.rownumber is None else cursor.fetchall()
+
+        return self._pool.run(fetch)
 
     def _candidates(self, session: str, terms: Sequence[str]) -> list[str]:
         # No GIN index: it would tax every append, and a search reads only one session's vectors.
@@ -113,15 +108,14 @@ class PostgresStore(SqlStore):
             return self.head(session)[0] == after
         if not after:
             self.create_session(session)
-        sql, parameters = _append_statement(session, after, batch)
+        parameters = _append_parameters(session, after, batch)
         sent = 0
 
-        def send() -> bool:
+        def send(_: Connection) -> bool:
             nonlocal sent
             sent += 1
-            return bool(self._pool.count_changes(sql, parameters)) or (
-                sent > 1 and self._has(session, batch.events[-1])
-            )
+            written = bool(self._rows(_APPEND, *parameters))
+            return written or (sent > 1 and self._has(session, batch.events[-1]))
 
         return self._pool.run(send)
 
@@ -130,23 +124,22 @@ class PostgresStore(SqlStore):
     ) -> None:
         in_doubt: StoredEvent | None = None
 
-        def attempt() -> None:
+        def attempt(connection: Connection) -> None:
             nonlocal after, in_doubt
-            self._rows("BEGIN")
-            # This also waits for the outcome of an attempt whose connection dropped.
-            locked = self._rows("SELECT 1 FROM @sessions WHERE name = ? FOR NO KEY UPDATE", session)
-            if not locked:
-                raise self._replaced(session)
-            if not (in_doubt and self._has(session, in_doubt)):
+            with connection.transaction():
+                # This also waits for the outcome of an attempt whose connection dropped.
+                lock = "SELECT 1 FROM @sessions WHERE name = ? FOR NO KEY UPDATE"
+                if not self._rows(lock, session):
+                    raise self._replaced(session)
+                if in_doubt and self._has(session, in_doubt):
+                    return
                 missed = self._missed(session, after)
                 after += len(missed)
                 batch = build(missed)
                 if batch.events:
-                    sql, parameters = _append_statement(session, after, batch)
-                    if not self._pool.count_changes(sql, parameters):
+                    if not self._rows(_APPEND, *_append_parameters(session, after, batch)):
                         raise self._replaced(session)
                     in_doubt = batch.events[-1]
-            self._rows("COMMIT")
 
         self._pool.run(attempt)
 
@@ -162,20 +155,18 @@ class PostgresStore(SqlStore):
             return 0
         return int(self._rows("SELECT coalesce(max(version), 0) FROM @migrations")[0][0])
 
-    def _migrate(self) -> None:
-        self._rows("BEGIN")
-        self._rows("SET LOCAL lock_timeout = '60s'")
-        self._rows("SELECT pg_advisory_xact_lock(?)", _MIGRATION_LOCK)
-        for version, step in missing_steps(self._version(), self.label):
-            for statement in step.postgres:
-                self._pool.rows(statement)
-            self._rows("INSERT INTO @migrations VALUES (?, ?)", version, step.name)
-        self._rows("COMMIT")
+    def _migrate(self, connection: Connection) -> None:
+        with connection.transaction():
+            self._rows("SET LOCAL lock_timeout = '60s'")
+            self._rows("SELECT pg_advisory_xact_lock(?)", _MIGRATION_LOCK)
+            for version, step in missing_steps(self._version(), self.label):
+                for statement in step.postgres:
+                    connection.execute(statement)
+                self._rows("INSERT INTO @migrations VALUES (?, ?)", version, step.name)
 
 
-def _append_statement(session: str, after: int, batch: Batch) -> tuple[str, list[object]]:
-    last = batch.events[-1]
-    earlier = [event._asdict() for event in batch.events[:-1]]
+def _append_parameters(session: str, after: int, batch: Batch) -> list[object]:
+    events = [event._asdict() for event in batch.events]
     lookups = {key_hash(key): number for key, number in batch.keys.items()}
     blobs = [
         {
@@ -186,16 +177,6 @@ def _append_statement(session: str, after: int, batch: Batch) -> tuple[str, list
         }
         for blob in batch.blobs
     ]
-    sql = _MOVE_HEAD
-    parameters: list[object] = [last.number, last.hash, session, after, batch.follows]
-    for part, rows in (_ADD_EARLIER_EVENTS, earlier), (_ADD_LOOKUPS, lookups), (_ADD_BLOBS, blobs):
-        if rows:
-            sql += part
-            parameters.append(_to_json(rows))
-    return _numbered(sql), [*parameters, last.body]
-
-
-@cache
-def _numbered(parts: str) -> str:
-    first, *rest = (parts + _ADD_LAST_EVENT).replace("@", "stateplane_").split("?")
-    return first + "".join(f"${number}{text}" for number, text in enumerate(rest, 1))
+    last = batch.events[-1]
+    tables = [json.dumps(rows, ensure_ascii=False) for rows in (events, lookups, blobs)]
+    return [last.number, last.hash, session, after, batch.follows, *tables]

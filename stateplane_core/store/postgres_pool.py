@@ -1,33 +1,31 @@
-"""A process's connections to one PostgreSQL URL.
+"""A process's connections to one PostgreSQL URL. Every statement goes through `Pool.run`."""
 
-psycopg_pool connects in background threads, so it reports a dead server as a time-out without its
-cause, logs each attempt to the host's stderr, and does not survive a fork.
-"""
-
+import logging
 import os
+import sys
 import threading
 import time
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
-from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
+from psycopg_pool import ConnectionPool, PoolClosed, PoolTimeout
 
 from stateplane_core.base.errors import StoreError
 from stateplane_core.base.text import one_line
 from stateplane_core.store.address import malformed_url, split_url
-from stateplane_core.store.postgres_connection import Connection
 
 T = TypeVar("T")
+Connection = psycopg.Connection[Any]
 
 POOL_SIZE = 16
 RESTART_WAIT_SECONDS = 5.0
 
-_TURN_WAIT_SECONDS = 30.0
-_MOST_DROPS = 5
+_MOST_TRIES = 6
+_TRY_SECONDS = 5.0
 # The URL can change these. They bound the wait for a server that vanishes without a word.
 _DEFAULTS = {
     "connect_timeout": os.environ.get("PGCONNECT_TIMEOUT", "3"),
@@ -41,106 +39,91 @@ _SETTINGS = """
     SET idle_in_transaction_session_timeout = '60s';
     SET default_transaction_isolation = 'read committed'
 """
-# psycopg drops all prepared statements when a migration alters a table.
-_STATEMENT_FORGOTTEN = "26000"
 _WAYS_OUT = {
     "55P03": "Another client holds this session; try again.",
     "42501": "Grant this role the right, or use another.",
     "53100": "Free some disk space on the server.",
 }
 
+# With no handler, each lost connection would be printed to the host's stderr.
+logging.getLogger("psycopg.pool").addHandler(logging.NullHandler())
 
-class _DroppedError(StoreError):
-    """The connection broke, and what was last sent on it may or may not have been done."""
+
+class _Connections(ConnectionPool[Connection]):
+    def __del__(self) -> None:
+        # At exit its threads cannot answer, and it would wait five seconds for each.
+        if not sys.is_finalizing():
+            super().__del__()
 
 
 class Pool:
     def __init__(self, url: str) -> None:
         self.label, self._secrets = split_url(url)
         self.users: weakref.WeakSet[object] = weakref.WeakSet()
-        self._options: dict[str, Any] = {**_DEFAULTS, **_parsed(url), "client_encoding": "utf8"}
+        self._options = {**_DEFAULTS, **_parsed(url), "client_encoding": "utf8", "autocommit": True}
         # A server that has never answered is not restarting, so nobody waits for it.
         self._down_since: float | None = float("-inf")
-        self.start_afresh()
-
-    def start_afresh(self) -> None:
-        self._idle: list[Connection] = []
+        self._connections: _Connections | None = None
         self._held = threading.local()
-        self._turns: SimpleQueue[None] = SimpleQueue()
-        for _ in range(POOL_SIZE):
-            self._turns.put(None)
 
-    def run(self, work: Callable[[], T]) -> T:
-        """Call `work` with one connection behind `rows`, and again if that connection drops."""
-        if getattr(self._held, "connection", None):
-            return work()
-        turns = self._turns
-        try:
-            turns.get(timeout=_TURN_WAIT_SECONDS)
-        except Empty:
-            raise StoreError(f"{self.label} is too busy: no connection came free") from None
-        try:
-            for _ in range(_MOST_DROPS):
-                try:
-                    return self._run_once(work)
-                except _DroppedError:
-                    # After a restart the others are dead too.
-                    self.close_idle()
-            return self._run_once(work)
-        finally:
-            turns.put(None)
-
-    def rows(self, sql: str, parameters: tuple[object, ...] = ()) -> list[Any]:
-        """Run a statement, from inside `run`."""
-        connection: Connection = self._held.connection
-        try:
-            cursor = connection.execute(sql, parameters or None)
-            returns_rows = cursor.pgresult is not None and cursor.pgresult.nfields
-            return cursor.fetchall() if returns_rows else []
-        except (psycopg.Error, UnicodeError) as error:
-            raise self._explained(error, connection) from None
-
-    def count_changes(self, sql: str, values: Sequence[object]) -> int:
-        """`Connection.count_changes`, from inside `run`."""
-        connection: Connection = self._held.connection
-        try:
-            return connection.count_changes(sql, values)
-        except (psycopg.Error, UnicodeError) as error:
-            raise self._explained(error, connection) from None
-
-    def close_idle(self) -> None:
-        with suppress(IndexError):
-            while True:
-                self._idle.pop().close()
-
-    def __del__(self) -> None:
-        with suppress(Exception):
-            self.close_idle()
-
-    def _run_once(self, work: Callable[[], T]) -> T:
-        idle = self._idle
-        connection = self._held.connection = self._take()
-        try:
-            return work()
-        finally:
-            self._held.connection = None
-            if connection.pgconn.transaction_status == psycopg.pq.TransactionStatus.IDLE:
-                idle.append(connection)
-            else:
-                # This rolls back whatever was left open.
-                connection.close()
-
-    def _take(self) -> Connection:
-        while True:
-            with suppress(IndexError):
-                return self._idle.pop()
+    def run(self, work: Callable[[Connection], T]) -> T:
+        """Call `work` with a connection, and again if that connection drops."""
+        # A read from inside `work` must not wait for a second connection while it holds a lock.
+        if held := getattr(self._held, "connection", None):
+            return work(held)
+        for _ in range(_MOST_TRIES):
+            connections, connection = self._opened(), None
             try:
-                connection = self._connect()
+                with connections.connection() as connection:
+                    self._held.connection = connection
+                    return work(connection)
+            except PoolTimeout:
+                self._wait_for_server()
+                problem = f"{self.label} is too busy: no connection came free"
             except (psycopg.Error, UnicodeError) as error:
                 cause = self._cause(error)
-            else:
+                if not (isinstance(error, PoolClosed) or (connection and connection.broken)):
+                    way_out = _WAYS_OUT.get(getattr(error, "sqlstate", ""), "")
+                    message = f"cannot use the store {self.label}: {cause}. {way_out}"
+                    raise StoreError(message.rstrip()) from None
+                # After a restart the others are dead too.
+                connections.close(timeout=0)
+                problem = f"lost {self.label}: {cause}"
+            finally:
+                self._held.connection = None
+        raise StoreError(problem)
+
+    def close(self) -> None:
+        """The next use connects again."""
+        if self._connections:
+            self._connections.close()
+
+    def _opened(self) -> _Connections:
+        if not self._connections or self._connections.closed:
+            self._wait_for_server()
+        with _lock:
+            if not self._connections or self._connections.closed:
+                self._connections = _Connections(
+                    kwargs=self._options,
+                    configure=_configure,
+                    min_size=0,
+                    max_size=POOL_SIZE,
+                    num_workers=1,
+                    timeout=_TRY_SECONDS,
+                    reconnect_timeout=_TRY_SECONDS,
+                    open=True,
+                )
+            return self._connections
+
+    def _wait_for_server(self) -> None:
+        """psycopg_pool would report a wrong password or a dead server as a late, bare time-out."""
+        while True:
+            try:
+                psycopg.connect(**self._options).close()
                 self._down_since = None
-                return connection
+                return
+            except (psycopg.Error, UnicodeError) as error:
+                cause = self._cause(error)
             # One outage is waited for once, not by every call during it.
             down_since = self._down_since = self._down_since or time.monotonic()
             if time.monotonic() - down_since > RESTART_WAIT_SECONDS:
@@ -150,29 +133,15 @@ class Pool:
                 )
             time.sleep(0.05)
 
-    def _connect(self) -> Connection:
-        connection = Connection.connect(autocommit=True, **self._options)
-        try:
-            connection.execute(_SETTINGS)
-        except BaseException:
-            connection.close()
-            raise
-        return connection
-
-    def _explained(self, error: Exception, connection: Connection) -> StoreError:
-        state = getattr(error, "sqlstate", None) or ""
-        if connection.closed or state.startswith("57P") or state == _STATEMENT_FORGOTTEN:
-            connection.close()
-            return _DroppedError(f"lost {self.label}: {self._cause(error)}")
-        way_out = _WAYS_OUT.get(state, "")
-        message = f"cannot use the store {self.label}: {self._cause(error)}. {way_out}"
-        return StoreError(message.rstrip())
-
     def _cause(self, error: Exception) -> str:
         cause = str(error)
         for secret in self._secrets:
             cause = cause.replace(secret, "***")
         return one_line(cause.partition("\n")[0], 300).rstrip(".")
+
+
+def _configure(connection: Connection) -> None:
+    connection.execute(_SETTINGS)
 
 
 def _parsed(url: str) -> dict[str, Any]:
@@ -183,22 +152,22 @@ def _parsed(url: str) -> dict[str, Any]:
 
 
 _pools: weakref.WeakValueDictionary[str, Pool] = weakref.WeakValueDictionary()
-_pools_lock = threading.Lock()
-_parents_connections: list[Connection] = []
+_lock = threading.Lock()
+_parents_connections: list[_Connections | None] = []
 
 
 def pool_for(url: str) -> Pool:
-    with _pools_lock:
+    with _lock:
         return _pools.get(url) or _pools.setdefault(url, Pool(url))
 
 
 def _leave_connections_to_parent() -> None:
-    global _pools_lock
-    _pools_lock = threading.Lock()
+    global _lock
+    _lock = threading.Lock()
     for pool in list(_pools.values()):
-        # Closing one here would end it for the parent too.
-        _parents_connections.extend(pool._idle)
-        pool.start_afresh()
+        # Their threads did not come along, and closing them would end them for the parent too.
+        _parents_connections.append(pool._connections)
+        pool._connections, pool._held = None, threading.local()
 
 
 if hasattr(os, "register_at_fork"):

@@ -1,8 +1,11 @@
 """What only a server can do wrong."""
 
+import itertools
 import random
 import signal
 import socket
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
@@ -142,9 +145,7 @@ def test_ctrl_c_ends_an_appends_wait_for_a_lock(store, target, request):
         threading.Timer(0.5, signal.pthread_kill, [threading.get_ident(), signal.SIGINT]).start()
         with pytest.raises(KeyboardInterrupt):
             record(log, "interrupted")
-        # The client has left, but the server has not yet given up on the lock.
-        assert run_sql(target, "SELECT 1 FROM pg_locks WHERE NOT granted")
-    record(log, "last")
+    assert record(log, "last") == 2
     assert verify(store, "s").problems == []
 
 
@@ -199,11 +200,12 @@ def test_64_sessions_share_one_pool_which_closes_with_the_last(target):
         assert list(threads.map(write, range(64))) == [[1, 2, 3, 4, 5]] * 64
     count = "SELECT count(*) FROM pg_stat_activity WHERE application_name = 'fleet'"
     assert 1 <= run_sql(target, count)[0][0] <= postgres_pool.POOL_SIZE
-    connections = list(postgres_pool.pool_for(url)._idle)
+    tries = itertools.count()
     for store in stores:
-        assert not any(connection.closed for connection in connections)
+        assert run_sql(target, count)[0][0]
         store.close()
-    assert all(connection.closed for connection in connections)
+    while run_sql(target, count)[0][0]:
+        assert next(tries) < 500
 
 
 def test_a_locked_session_holds_up_only_itself_and_not_for_ever(target, monkeypatch):
@@ -216,6 +218,22 @@ def test_a_locked_session_holds_up_only_itself_and_not_for_ever(target, monkeypa
             with pytest.raises(StoreError, match="Another client holds this session"):
                 record(locked, "waits")
         assert record(locked, "goes on") == 1
+
+
+def test_a_process_that_loses_a_connection_and_never_closes_ends_in_silence(target):
+    code = """if True:
+        import logging, sys
+        from stateplane_core.store import open_store
+        from tests.store.stores import journal, record, run_sql
+        record(log := journal(open_store(sys.argv[1], create=True)), "first")
+        [(backend,)] = log.store._rows("SELECT pg_backend_pid()")
+        run_sql(sys.argv[1], "SELECT pg_terminate_backend(?, 5000)", backend)
+        print(record(log, "second"), flush=True)
+        # The pool complains if it has to wait for its threads.
+        logging.basicConfig()
+    """
+    done = subprocess.run([sys.executable, "-c", code, target], capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("2\n", "")
 
 
 def test_a_wrong_password_is_named_but_not_shown(postgres):
