@@ -8,14 +8,15 @@ from typing import Any
 from stateplane.cli.history import usage_line
 from stateplane.cli.invocation import DEFAULT_SESSION, Invocation
 from stateplane.cli.terminal import Line, Progress, Result
-from stateplane.importing import Export, JunitReport, read_file, record_junit
-from stateplane_core.base.errors import StoreError
+from stateplane.importing.reading import Export, read_file
 from stateplane_core.base.text import counted, fingerprint, one_line
 from stateplane_core.capture.call import call_key
+from stateplane_core.capture.junit.cases import JunitReport
 from stateplane_core.context.policy import StatePlaneContextPolicy
 from stateplane_core.engine.replay import replay
 from stateplane_core.log.journal import Journal
 from stateplane_core.log.transfer import check_export, import_session
+from stateplane_core.recording.junit.run import record_junit
 from stateplane_core.transcript.chat import CHAT
 
 _LONGEST_NAME = 80
@@ -58,13 +59,9 @@ def _own_session(call: Invocation, name: str, messages: Sequence[Any]) -> str:
 
 
 def _restore(call: Invocation, export: Export) -> Result:
-    name = call.named_session
-    try:
-        store = call.store()
-    except StoreError:
-        check_export(export.lines)
-        store = call.store(create=True)
-    done = import_session(store, export.lines, name)
+    checked = check_export(export.lines)
+    store = call.store(create=True)
+    done = import_session(store, checked, call.named_session)
     journal = Journal(store, done.session, call.workspace_id)
     return _imported(journal, "export", f"an export of {counted(done.events, 'event')}", done.added)
 

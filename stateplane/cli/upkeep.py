@@ -8,6 +8,7 @@ from stateplane.cli.invocation import Invocation
 from stateplane.cli.terminal import Line, Result, Toned
 from stateplane_core.base.errors import CorruptLogError, InvalidInputError
 from stateplane_core.base.text import counted
+from stateplane_core.events.stored import NewerEventError
 from stateplane_core.log.deletion import delete_session, prune_evidence
 from stateplane_core.log.journal import Journal
 from stateplane_core.log.verification import Verification
@@ -35,6 +36,9 @@ def sessions(call: Invocation) -> Result:
             data.append({**entry, "open_failures": failing, "usage": ledger.usage})
         except CorruptLogError:
             facts += [", ", Toned("damaged: run `stateplane verify`", "bad")]
+            data.append(entry)
+        except NewerEventError:
+            facts += [", ", Toned("needs a newer StatePlane", "warn")]
             data.append(entry)
         lines.append(facts)
     return Result(data, lines or [f"No session in {store.label} yet."])

@@ -9,12 +9,22 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from stateplane_core.base.errors import CorruptLogError, InvalidInputError
 from stateplane_core.events.envelope import NOBODY, Event, Origin
 from stateplane_core.events.payloads import Payload, PromptSent
-from stateplane_core.events.stored import CHAIN_START, StoredEvent, check_link, decode, encode
+from stateplane_core.events.stored import (
+    CHAIN_START,
+    PartlyRead,
+    StoredEvent,
+    check_link,
+    decode,
+    encode,
+    refusal,
+    warn_of_skipping,
+)
 from stateplane_core.log import snapshots
 from stateplane_core.state.ledger import Ledger, put
 from stateplane_core.state.records import State
 from stateplane_core.state.reducer import apply
 from stateplane_core.state.view import view
+from stateplane_core.store.packing import key_hash
 from stateplane_core.store.protocol import Batch, Blob, Store
 
 # Makes payloads from an up-to-date ledger, which it must not change. It may be called again.
@@ -33,6 +43,8 @@ class Journal:
         self._ledger: Ledger | None = None
         self._hash = CHAIN_START
         self._snapshot_event = 0
+        self._has_skipped = False
+        self._where = f'session "{session_id}" in {store.label}'
         # The newest that it wrote, because the next prompt asks for its parent.
         self._prompts: dict[int, Event] = {}
         _journals.add(self)
@@ -56,7 +68,7 @@ class Journal:
             return view(ledger, self.workspace_id, branch)
 
     def events(self, after: int = 0, until: int | None = None) -> Iterator[Event]:
-        return map(decode, self.store.read(self.session_id, after, until))
+        return map(self._read, self.store.read(self.session_id, after, until))
 
     def event(self, number: int) -> Event | None:
         return self._prompts.get(number) or next(self.events(number - 1, number), None)
@@ -123,14 +135,22 @@ class Journal:
             self._snapshot_event = self._ledger.event
         return self._ledger
 
+    def _read(self, stored: StoredEvent) -> Event:
+        event = decode(stored)
+        if isinstance(event, PartlyRead):
+            if event.unsafe:
+                raise refusal(event, self._where)
+            warn_of_skipping(event, self._where)
+            self._has_skipped = True
+        return event
+
     def _fold(self, ledger: Ledger, missed: Iterable[StoredEvent]) -> None:
         for stored in missed:
             try:
                 check_link(stored, ledger.event, self._hash)
             except CorruptLogError as error:
-                where = f'session "{self.session_id}" in {self.store.label}'
-                raise CorruptLogError(f"{where}: {error}") from None
-            apply(ledger, decode(stored))
+                raise CorruptLogError(f"{self._where}: {error}") from None
+            apply(ledger, self._read(stored))
             self._hash = stored.hash
 
     def _replayed(self, until: int) -> Ledger:
@@ -147,7 +167,8 @@ class Journal:
         return Ledger(), CHAIN_START
 
     def _snapshot_if_due(self, ledger: Ledger) -> None:
-        if ledger.event - self._snapshot_event >= _SNAPSHOT_EVERY:
+        # A later release would take a snapshot for the whole truth.
+        if ledger.event - self._snapshot_event >= _SNAPSHOT_EVERY and not self._has_skipped:
             self._snapshot_event = ledger.event
             snapshots.save(self.store, self.session_id, ledger, self._hash)
 
@@ -180,5 +201,5 @@ def batch_of(
         for hash in event.payload.blob_hashes()
         if hash in texts
     }
-    keys = {key: event.number for event in events for key in event.payload.lookup_keys()}
+    keys = {key_hash(key): event.number for event in events for key in event.payload.lookup_keys()}
     return Batch(stored, list(blobs.values()), keys)

@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 from stateplane_core.base.errors import CorruptLogError
 from stateplane_core.base.text import counted, fingerprint
-from stateplane_core.events.stored import CHAIN_START, StoredEvent, check_link, decode
+from stateplane_core.base.warn import warn
+from stateplane_core.events.stored import CHAIN_START, PartlyRead, StoredEvent, check_link, decode
 from stateplane_core.log import snapshots
 from stateplane_core.log.deletion import require_session
 from stateplane_core.state.ledger import Ledger
 from stateplane_core.state.reducer import apply
+from stateplane_core.store.packing import key_hash
 from stateplane_core.store.protocol import Snapshot, Store
 
 _MOST_PROBLEMS = 100
@@ -34,6 +36,11 @@ def verify(store: Store, session: str) -> Verification:
             problems.append(problem)
     except CorruptLogError as error:
         problems.append(str(error))
+    if replay.partly_read:
+        warn(
+            f'session "{session}" has {counted(len(replay.partly_read), "event")} from a newer '
+            "StatePlane, whose lookup keys and later snapshots this one cannot check."
+        )
     if len(problems) > _MOST_PROBLEMS:
         problems[_MOST_PROBLEMS:] = [f"and {len(problems) - _MOST_PROBLEMS:,} more"]
     return Verification(replay.events, problems)
@@ -46,8 +53,9 @@ class _Replay:
         self.events = 0
         self.last = StoredEvent(0, "", CHAIN_START)
         self.ledger = Ledger()
-        self.keys: dict[str, int] = {}
-        self.texts: dict[str, int] = {}
+        self.index = store.index(session)
+        self.keys: dict[int, int] = {}
+        self.partly_read: set[int] = set()
         # Past a fault in the log, what is derived from it cannot be judged.
         self.intact = True
 
@@ -84,10 +92,10 @@ class _Replay:
             event = decode(stored)
         except CorruptLogError as error:
             return str(error)
-        if event.number != stored.number:
-            return f"event {stored.number} was moved: it was written as event {event.number}"
-        self.keys.update(dict.fromkeys(event.payload.lookup_keys(), event.number))
-        self.texts.update(dict.fromkeys(event.payload.blob_hashes(), event.number))
+        if isinstance(event, PartlyRead):
+            self.partly_read.add(event.number)
+        if event.number <= self.index.head:
+            self.keys.update({key_hash(key): event.number for key in event.payload.lookup_keys()})
         if self.intact:
             apply(self.ledger, event)
         return None
@@ -105,11 +113,13 @@ class _Replay:
     def _agrees(self, snapshot: Snapshot) -> bool:
         hash = self.last.hash
         ledger = snapshots.unpack(snapshot, hash)
+        if ledger and self.partly_read:
+            return True
         # Packed, because the order of a ledger's dicts counts.
         return bool(ledger and snapshots.pack(ledger, hash) == snapshots.pack(self.ledger, hash))
 
     def _text_problems(self) -> Iterator[str]:
-        for hash, number in self.texts.items():
+        for hash, (number, _) in self.index.blobs.items():
             try:
                 text = self.store.blob(self.session, hash)
                 changed = text is not None and fingerprint(text) != hash
@@ -119,12 +129,11 @@ class _Replay:
                 yield f"the text stored with event {number} was changed"
 
     def _key_problems(self) -> Iterator[str]:
-        found = self.store.find(self.session, list(self.keys))
-        count = self.store.count_keys(self.session, self.last.number)
-        head, _ = self.store.head(self.session)
+        found = self.index.keys
+        # Which keys a later release's event has cannot be known here.
+        judged = {key for key in found | self.keys if found.get(key) not in self.partly_read}
         for key, number in self.keys.items():
-            moved_meanwhile = self.last.number < found.get(key, 0) <= head
-            if found.get(key) != number and not moved_meanwhile:
+            if key in judged and found.get(key) != number:
                 yield f"a lookup key of event {number} is missing or leads elsewhere"
-        if count > len(found):
-            yield f"found {counted(count - len(found), 'lookup key')} that no event has"
+        if strays := judged - self.keys.keys():
+            yield f"found {counted(len(strays), 'lookup key')} that no event has"

@@ -8,7 +8,7 @@ from typing import Any
 from stateplane_core.base.errors import StoreError
 from stateplane_core.events.stored import StoredEvent
 from stateplane_core.store.migrations import missing_steps
-from stateplane_core.store.packing import compress, key_hash
+from stateplane_core.store.packing import compress
 from stateplane_core.store.postgres_pool import Connection, pool_for
 from stateplane_core.store.protocol import Batch
 from stateplane_core.store.sql import SESSION_ID, SqlStore
@@ -167,7 +167,6 @@ class PostgresStore(SqlStore):
 
 def _append_parameters(session: str, after: int, batch: Batch) -> list[object]:
     events = [event._asdict() for event in batch.events]
-    lookups = {key_hash(key): number for key, number in batch.keys.items()}
     blobs = [
         {
             "hash": blob.hash,
@@ -178,5 +177,5 @@ def _append_parameters(session: str, after: int, batch: Batch) -> list[object]:
         for blob in batch.blobs
     ]
     last = batch.events[-1]
-    tables = [json.dumps(rows, ensure_ascii=False) for rows in (events, lookups, blobs)]
+    tables = [json.dumps(rows, ensure_ascii=False) for rows in (events, batch.keys, blobs)]
     return [last.number, last.hash, session, after, batch.follows, *tables]

@@ -21,10 +21,19 @@ class Batch(NamedTuple):
 
     events: Sequence[StoredEvent]
     blobs: Sequence[Blob]
-    # Lookup key to event number; a key that exists moves to the newer number.
-    keys: Mapping[str, int]
+    # A lookup key's hash to its event; a key that exists moves to the newer number.
+    keys: Mapping[int, int]
     # The hash of the event before these. A log that ends otherwise is not the writer's log.
     follows: str | None = None
+
+
+class Index(NamedTuple):
+    """All that is stored beside a log at one moment. It needs no knowledge of the events."""
+
+    head: int
+    keys: dict[int, int]
+    # A blob's hash to its event, and whether it is searchable.
+    blobs: dict[str, tuple[int, bool]]
 
 
 class Snapshot(NamedTuple):
@@ -66,8 +75,7 @@ class Store(Protocol):
     def find(self, session: str, keys: Sequence[str]) -> dict[str, int]:
         """The event number under each of these keys that exists."""
 
-    def count_keys(self, session: str, until: int) -> int:
-        """How many keys lead to an event up to this one."""
+    def index(self, session: str) -> Index: ...
 
     def blob(self, session: str, hash: str) -> str | None: ...
 

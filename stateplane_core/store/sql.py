@@ -11,7 +11,7 @@ from typing import Any
 from stateplane_core.base.errors import CorruptLogError, StoreError
 from stateplane_core.events.stored import CHAIN_START, StoredEvent
 from stateplane_core.store.packing import compress, expand, key_hash
-from stateplane_core.store.protocol import Batch, Blob, SessionInfo, Snapshot
+from stateplane_core.store.protocol import Batch, Blob, Index, SessionInfo, Snapshot
 from stateplane_core.store.terms import holds, query_terms
 
 SESSION_ID = "(SELECT id FROM @sessions WHERE name = ?)"
@@ -72,9 +72,19 @@ class SqlStore(ABC):
             found.update({named[key]: number for key, number in rows})
         return found
 
-    def count_keys(self, session: str, until: int) -> int:
-        sql = f"SELECT count(*) FROM @lookups WHERE session = {SESSION_ID} AND number <= ?"
-        return int(self._rows(sql, session, until)[0][0])
+    def index(self, session: str) -> Index:
+        # One statement, because a writer moves keys and blobs on to newer events.
+        rows = self._rows(
+            "SELECT head, CAST(NULL AS bigint), NULL, false FROM @sessions WHERE name = ? UNION ALL"
+            f" SELECT number, key, NULL, false FROM @lookups WHERE session = {SESSION_ID} UNION ALL"
+            f" SELECT number, NULL, hash, searchable FROM @blobs WHERE session = {SESSION_ID}",
+            *[session] * 3,
+        )
+        return Index(
+            next((number for number, key, hash, _ in rows if key is None and not hash), 0),
+            {key: number for number, key, _, _ in rows if key is not None},
+            {hash: (number, bool(searchable)) for number, _, hash, searchable in rows if hash},
+        )
 
     def blob(self, session: str, hash: str) -> str | None:
         # A model may ask for any id, and one that a database cannot bind names nothing.
@@ -164,10 +174,6 @@ class SqlStore(ABC):
                 "Run `stateplane verify`."
             )
         return missed
-
-    def _check_follows(self, session: str, batch: Batch, head_hash: str) -> None:
-        if batch.follows not in (None, head_hash):
-            raise self._replaced(session)
 
     def _replaced(self, session: str) -> StoreError:
         return StoreError(

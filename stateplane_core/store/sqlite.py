@@ -9,7 +9,7 @@ from typing import Any
 from stateplane_core.base.errors import StoreError
 from stateplane_core.events.stored import StoredEvent
 from stateplane_core.store import sqlite_index
-from stateplane_core.store.packing import compress, key_hash
+from stateplane_core.store.packing import compress
 from stateplane_core.store.protocol import Batch, Blob
 from stateplane_core.store.sql import SqlStore
 from stateplane_core.store.sqlite_connection import SharedConnection
@@ -92,7 +92,8 @@ class SqliteStore(SqlStore):
         owner, head, head_hash = row
         if head != after:
             return False
-        self._check_follows(session, batch, head_hash)
+        if batch.follows not in (None, head_hash):
+            raise self._replaced(session)
         last = batch.events[-1]
         connection.execute(
             "UPDATE sessions SET head = ?, head_hash = ? WHERE id = ?",
@@ -104,7 +105,7 @@ class SqliteStore(SqlStore):
         )
         connection.executemany(
             "INSERT OR REPLACE INTO lookups (session, key, number) VALUES (?, ?, ?)",
-            [(owner, key_hash(key), number) for key, number in batch.keys.items()],
+            [(owner, key, number) for key, number in batch.keys.items()],
         )
         for blob, data in zip(batch.blobs, blobs, strict=True):
             _write_blob(connection, owner, blob, data)

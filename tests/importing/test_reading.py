@@ -4,7 +4,8 @@ import random
 
 import pytest
 
-from stateplane.importing import Export, Transcript, read_file
+from stateplane.importing.reading import Export, read_file
+from stateplane.importing.transcripts import Transcript
 from stateplane_core.base.errors import InvalidInputError
 from tests.shared_data import messages_in, needs_shared_data, trajectory_paths
 

@@ -1,4 +1,3 @@
-import io
 import json
 from contextlib import closing
 
@@ -6,17 +5,11 @@ import pytest
 
 from stateplane_core.base.errors import CorruptLogError, InvalidInputError
 from stateplane_core.log.deletion import prune_evidence
-from stateplane_core.log.transfer import export_session, import_session
 from stateplane_core.log.verification import verify
 from stateplane_core.store import open_store
-from tests.store.stores import found, journal, record, run_sql
+from tests.store.stores import exported, found, import_lines, journal, record, run_sql
 
 OUTPUTS = ["text one", "text \0 \u2028 \ud800 日本語", "text one", "text four"]
-
-
-def exported(store, session="s"):
-    export_session(store, session, out := io.StringIO())
-    return out.getvalue().splitlines()
 
 
 @pytest.fixture
@@ -29,7 +22,7 @@ def source(tmp_path):
 def test_a_copy_is_the_same_in_every_way(source, store):
     lines = exported(source)
     assert lines[0] == '{"stateplane_export":1,"session":"s","events":4}'
-    assert import_session(store, lines) == ("s", 4, 4)
+    assert import_lines(store, lines) == ("s", 4, 4)
     assert journal(store).state() == journal(source).state()
     assert store.search("s", ["text"], 9) == source.search("s", ["text"], 9)
     assert verify(store, "s") == (4, [])
@@ -38,11 +31,11 @@ def test_a_copy_is_the_same_in_every_way(source, store):
 
 def test_importing_again_adds_only_what_is_new(source, store):
     early = exported(source)
-    import_session(store, early, "copy")
-    assert import_session(store, early, "copy") == ("copy", 4, 0)
+    import_lines(store, early, "copy")
+    assert import_lines(store, early, "copy") == ("copy", 4, 0)
     record(journal(source), "text five", "text one")
-    assert import_session(store, exported(source), "copy") == ("copy", 6, 2)
-    assert import_session(store, early, "copy") == ("copy", 4, 0)
+    assert import_lines(store, exported(source), "copy") == ("copy", 6, 2)
+    assert import_lines(store, early, "copy") == ("copy", 4, 0)
     assert verify(store, "copy") == (6, [])
     assert found(store, "text", session="copy") == found(source, "text")
 
@@ -50,7 +43,7 @@ def test_importing_again_adds_only_what_is_new(source, store):
 def test_a_different_log_under_the_name_is_refused(source, store):
     record(journal(store), "mine")
     with pytest.raises(InvalidInputError, match="holds a different log"):
-        import_session(store, exported(source))
+        import_lines(store, exported(source))
     assert verify(store, "s") == (1, [])
 
 
@@ -58,7 +51,7 @@ def test_pruned_and_empty_sessions_travel_too(source, store):
     prune_evidence(source, "s", 4)
     source.create_session("empty")
     for session in ("s", "empty"):
-        import_session(store, exported(source, session))
+        import_lines(store, exported(source, session))
     assert store.sessions() == [("empty", 0), ("s", 4)]
     assert found(store, "text") == ["text four"]
 
@@ -79,14 +72,14 @@ SPOILED = [
     (lambda lines: [line.replace("bash", "dash") for line in lines], "event 1 was changed"),
     (lambda lines: [line.replace("four", "five") for line in lines], "text of event 4"),
     (lambda lines: [*lines[:-1], edited(lines[-1], texts=[1])], "text of event 4"),
-    (lambda lines: io.TextIOWrapper(io.BytesIO(b"\xff\xfe"), "utf-8"), "not UTF-8"),
+    (lambda lines: [*lines[:-1], edited(lines[-1], keys=[2**63])], "keys or blobs of event 4"),
 ]
 
 
 def test_a_spoiled_export_imports_nothing(source, store):
     for spoil, complaint in SPOILED:
         with pytest.raises(InvalidInputError, match=complaint):
-            import_session(store, spoil(exported(source)))
+            import_lines(store, spoil(exported(source)))
     assert store.sessions() == []
 
 

@@ -1,5 +1,6 @@
 """Each release's stores, as a user would bring them to this one. Never change those files."""
 
+import hashlib
 import json
 import shutil
 from contextlib import closing
@@ -9,20 +10,28 @@ from pathlib import Path
 import pytest
 
 from stateplane import StatePlaneContextPolicy, StatePlaneSession
-from stateplane_core.events.payloads import PAYLOADS
+from stateplane_core.events.stored import PartlyRead, decode
 from stateplane_core.log import snapshots
 from stateplane_core.log.deletion import prune_evidence
-from stateplane_core.log.transfer import import_session
 from stateplane_core.log.verification import verify
 from stateplane_core.store import open_store
 from tests.chat import Chat, blocks, unpaired
 from tests.postgres_server import postgres
 from tests.releases.contents import contents, differences
-from tests.store.stores import found, run_sql
+from tests.store.stores import found, import_lines, run_sql
 
 __all__ = ["postgres"]
 
 RELEASES = sorted(file.parent for file in Path(__file__).parent.glob("*/expected.json"))
+# The start of each file's SHA-256. Lines are only ever added.
+CHECKSUMS = {
+    "0.1.0/expected.json": "14895479e9d002965ea5c317c8a732ac",
+    "0.1.0/postgres.sql": "833b9bd4811c1652f16b6e5b9b6570cd",
+    "0.1.0/pruned.jsonl": "956954f4dfdcf92d441f770ec7350a1d",
+    "0.1.0/shop.jsonl": "bd9acb30c57438f099673f14de304d6a",
+    "0.1.0/state.db": "340619dfe2c2a1f33b939b98d0574d25",
+    "0.1.0/transcript.json": "5e033ed3cc9e81c6c124e0cf92266c55",
+}
 
 
 @pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)
@@ -38,7 +47,7 @@ def target(request, release, tmp_path):
     if request.param == "export":
         with closing(open_store(path, create=True)) as store:
             for export in release.glob("*.jsonl"):
-                import_session(store, export.read_text().splitlines())
+                import_lines(store, export.read_text().splitlines())
         return path
     url = request.getfixturevalue("postgres").new_database()
     import psycopg
@@ -58,10 +67,23 @@ def read(release, name):
     return json.loads((release / f"{name}.json").read_text())
 
 
-def test_this_release_has_a_store_with_every_kind_of_event():
-    export = Path(__file__).with_name(version("stateplane-agents")) / "shop.jsonl"
-    _, *lines = export.read_text().splitlines()
-    assert {json.loads(json.loads(line)["body"])["type"] for line in lines} == PAYLOADS.keys()
+def test_what_a_release_wrote_never_changes():
+    assert {
+        f"{release.name}/{file.name}": hashlib.sha256(file.read_bytes()).hexdigest()[:32]
+        for release in RELEASES
+        for file in release.iterdir()
+    } == CHECKSUMS
+
+
+def test_this_release_has_a_store():
+    assert version("stateplane-agents") in [release.name for release in RELEASES]
+
+
+def test_all_of_every_event_is_still_known(store):
+    events = [decode(stored) for name, _ in store.sessions() for stored in store.read(name)]
+    assert [event for event in events if isinstance(event, PartlyRead)] == []
+    # The first release had this many kinds, and `write_store` demands one event of each.
+    assert len({event.type for event in events}) >= 21
 
 
 @pytest.mark.parametrize("from_snapshots", [True, False])

@@ -16,13 +16,14 @@ from stateplane import StatePlaneContextPolicy, StatePlaneSession
 from stateplane_core.events.payloads import PAYLOADS, GapNoted
 from stateplane_core.log import snapshots
 from stateplane_core.log.deletion import prune_evidence
-from stateplane_core.log.transfer import export_session, import_session
+from stateplane_core.log.transfer import export_session
 from stateplane_core.session import engine_of
 from stateplane_core.store import open_store
 from tests.chat import Chat, failure, make_repository
 from tests.postgres_server import running_server
 from tests.pytest_plugin.project import Project
 from tests.releases.contents import contents
+from tests.store.stores import import_lines
 
 FILES = {
     "cart.py": "def total(prices):\n    return sum(prices) + 1\n",
@@ -116,7 +117,7 @@ def write_postgres(folder):
         url = server.new_database()
         with closing(open_store(url, create=True)) as store:
             for export in sorted(folder.glob("*.jsonl")):
-                import_session(store, export.read_text().splitlines())
+                import_lines(store, export.read_text().splitlines())
         command = [server.binaries / "pg_dump", "--inserts", "--no-owner", url]
         dump = subprocess.check_output(command, encoding="utf-8")
     # Without comments and psql's own commands, any client can run it.

@@ -1,5 +1,6 @@
 """Fixtures that run a test on both stores, and short ways to write to one."""
 
+import io
 import sqlite3
 from contextlib import closing
 
@@ -8,6 +9,7 @@ import pytest
 from stateplane_core.base.text import fingerprint
 from stateplane_core.events.payloads import ToolCalled
 from stateplane_core.log.journal import Journal
+from stateplane_core.log.transfer import check_export, export_session, import_session
 from stateplane_core.store import open_store
 
 
@@ -63,3 +65,12 @@ def run_sql(target, sql, *parameters):
     with closing(connection):
         cursor = connection.execute(sql, parameters)
         return cursor.fetchall() if cursor.description else []
+
+
+def exported(store, session="s"):
+    export_session(store, session, out := io.StringIO())
+    return out.getvalue().splitlines()
+
+
+def import_lines(store, lines, session=None):
+    return import_session(store, check_export(lines), session)

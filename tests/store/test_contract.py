@@ -61,7 +61,7 @@ def test_a_key_and_a_text_move_to_the_newest_event(store):
     record(log, "same")
     assert store.find("s", [key_of("same")]) == {key_of("same"): 3}
     assert [blob.number for blob in store.search("s", ["same"], 5)] == [3]
-    assert store.count_keys("s", 3) == 2
+    assert sorted(store.index("s").keys.values()) == [2, 3]
 
 
 @pytest.mark.parametrize("text", ["", "nul\0byte", "lone \ud800", 'back\\slash "q" \u2028 🙂'])
@@ -80,7 +80,7 @@ def test_a_batch_that_fails_part_of_the_way_leaves_nothing(store):
     record(journal(store), "first")
     twice = [StoredEvent(2, "{}", "a"), StoredEvent(2, "{}", "b")]
     with pytest.raises(StoreError):
-        store.append("s", 1, lambda missed: Batch(twice, [], {"k": 2}))
+        store.append("s", 1, lambda missed: Batch(twice, [], {7: 2}))
     assert verify(store, "s") == (1, [])
     assert record(journal(store), "second") == 2
 

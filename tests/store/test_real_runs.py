@@ -6,10 +6,11 @@ from contextlib import closing
 import pytest
 
 from stateplane import StatePlaneContextPolicy, StatePlaneSession
-from stateplane_core.log.transfer import export_session, import_session
+from stateplane_core.log.transfer import export_session
 from stateplane_core.log.verification import verify
 from stateplane_core.store import open_store
 from tests.shared_data import messages_in, needs_shared_data, trajectory_paths
+from tests.store.stores import import_lines
 
 pytestmark = needs_shared_data
 
@@ -54,7 +55,7 @@ def test_an_imported_run_has_the_same_state_recall_and_next_prompt(tmp_path, sto
         replay(original, messages)
         with closing(open_store(tmp_path / "source.db", create=False)) as source:
             export_session(source, "s", out := io.StringIO())
-        import_session(store, out.getvalue().splitlines())
+        import_lines(store, out.getvalue().splitlines())
         with session_in(target, "s", policy=policy) as copy:
             assert copy.state() == original.state()
             assert "[out-" in copy.recall("test") == original.recall("test")

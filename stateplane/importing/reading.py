@@ -1,5 +1,6 @@
-"""Telling a file's format from its content."""
+"""Reading a file, whose content tells its format."""
 
+import json
 import re
 import stat
 from collections.abc import Iterator
@@ -7,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from stateplane.importing.decoding import BOM, decode, undecodable, unicode_form
+from stateplane.importing.decoding import BOM, decode
 from stateplane.importing.transcripts import Transcript, parse_transcript
 from stateplane_core.base.errors import InvalidInputError
 from stateplane_core.base.text import one_line
@@ -41,7 +42,7 @@ def read_file(path: Path) -> JunitReport | Transcript | Export:
             raise InvalidInputError("it is a pipe or a device. Save its content to a file first")
         with path.open("rb") as file:
             head = file.read(_HEAD_BYTES)
-            form = unicode_form(head)
+            form = json.detect_encoding(head)
             if _EXPORT.match(head.decode(form, "replace")):
                 _check_size(status.st_size, _MOST_EXPORT_MEGABYTES)
                 return Export(path, form)
@@ -72,6 +73,7 @@ def _reading(path: Path) -> Iterator[None]:
     try:
         yield
     except (OSError, ValueError) as error:
-        cause = undecodable(error) if isinstance(error, UnicodeDecodeError) else error
-        reason = one_line(getattr(cause, "strerror", None) or str(cause), 400)
+        reason = one_line(getattr(error, "strerror", None) or str(error), 400)
+        if isinstance(error, UnicodeDecodeError):
+            reason = f"it is not {error.encoding.upper()} text ({error.reason}). Save it as UTF-8"
         raise InvalidInputError(f"cannot import {one_line(str(path))}: {reason}.") from None
