@@ -11,7 +11,7 @@ from stateplane_core.state.ledger import Ledger
 from stateplane_core.store.protocol import Snapshot, Store
 
 # Raise this with any change to the reducer or its records: older snapshots are then ignored.
-REDUCER_VERSION = "1"
+REDUCER_VERSION = "2"
 
 
 @cache
