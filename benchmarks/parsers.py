@@ -11,8 +11,8 @@ import warnings
 from collections.abc import Callable
 
 from stateplane_core.capture.call import ToolCall
-from stateplane_core.capture.reader import Reader
 from stateplane_core.recording.consequences import interpret
+from stateplane_core.recording.hook import Reader
 from stateplane_core.state.ledger import Ledger
 
 HEADER = "=== test session starts ===\n"

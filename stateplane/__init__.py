@@ -5,10 +5,10 @@ PYTEST_DONT_REWRITE
 
 from stateplane_core.base.errors import StatePlaneError
 from stateplane_core.capture.call import ToolCall
-from stateplane_core.capture.hooks import hookimpl
 from stateplane_core.context.policy import StatePlaneContextPolicy
 from stateplane_core.context.receipt import Context, Receipt, ReceiptItem
 from stateplane_core.events.payloads import Subtask
+from stateplane_core.recording.hook import hookimpl
 from stateplane_core.session import StatePlaneSession
 from stateplane_core.state.diff import StateDiff
 from stateplane_core.state.records import (

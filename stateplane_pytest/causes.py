@@ -3,10 +3,11 @@
 import os
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
 
 import pytest
 
+from stateplane_core.capture.console.report import Fault
 from stateplane_pytest.naming import Names
 
 _MOST_LEAVES = 20
@@ -14,13 +15,7 @@ _MOST_LEAVES = 20
 _WRAPPERS = ("CollectError", "ConftestImportFailure")
 
 
-class Cause(NamedTuple):
-    error_type: str
-    message: str
-    location: str | None = None
-
-
-def cause_of(error: BaseException, names: Names) -> Cause:
+def cause_of(error: BaseException, names: Names) -> Fault:
     while type(error).__name__ in _WRAPPERS and error.__cause__:
         error = error.__cause__
     if type(error).__name__ == "MultipleDoctestFailures":
@@ -30,20 +25,20 @@ def cause_of(error: BaseException, names: Names) -> Cause:
     if isinstance(error, pytest.FixtureLookupError):
         report = error.formatrepr()
         place = f"{names.path(os.fspath(report.filename))}:{report.firstlineno + 1}"
-        return Cause("FixtureLookupError", report.errorstring.strip().partition("\n")[0], place)
+        return Fault("FixtureLookupError", report.errorstring.strip().partition("\n")[0], place)
     if isinstance(error, SyntaxError) and error.lineno and names.is_ours(error.filename or ""):
         place = f"{names.path(error.filename or '')}:{error.lineno}"
-        return Cause(type(error).__name__, str(error.msg), place)
+        return Fault(type(error).__name__, str(error.msg), place)
     if isinstance(error, BaseExceptionGroup):
         return _group_cause(error, names)
-    return Cause(type(error).__name__, _text(error), _deepest_place(error, names))
+    return Fault(type(error).__name__, _text(error), _deepest_place(error, names))
 
 
-def _group_cause(group: BaseExceptionGroup[BaseException], names: Names) -> Cause:
+def _group_cause(group: BaseExceptionGroup[BaseException], names: Names) -> Fault:
     leaves = [cause_of(leaf, names) for leaf in islice(_leaves(group), _MOST_LEAVES)]
     message = "; ".join(f"{leaf.error_type}: {leaf.message}" for leaf in leaves)
     place = leaves[0].location or _deepest_place(group, names)
-    return Cause(type(group).__name__, f"{_text(group)}: {message}", place)
+    return Fault(type(group).__name__, f"{_text(group)}: {message}", place)
 
 
 def _leaves(error: BaseException) -> Iterator[BaseException]:
@@ -54,7 +49,7 @@ def _leaves(error: BaseException) -> Iterator[BaseException]:
         yield error
 
 
-def _doctest_cause(error: Any, names: Names) -> Cause:
+def _doctest_cause(error: Any, names: Names) -> Fault:
     test, example = error.test, error.example
     place = None
     if test.filename and test.lineno is not None:
@@ -63,7 +58,7 @@ def _doctest_cause(error: Any, names: Names) -> Cause:
         raised = cause_of(error.exc_info[1], names)
         return raised._replace(location=raised.location or place)
     wanted, got = example.want.strip() or "nothing", error.got.strip() or "nothing"
-    return Cause("DocTestFailure", f"{example.source.strip()}: expected {wanted}, got {got}", place)
+    return Fault("DocTestFailure", f"{example.source.strip()}: expected {wanted}, got {got}", place)
 
 
 def _text(error: BaseException) -> str:

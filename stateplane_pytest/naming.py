@@ -1,9 +1,19 @@
-"""One id for a test, wherever pytest was started and whatever its rootdir is."""
+"""One id for a test and one command for a run, wherever pytest was started."""
 
 import os
+import shlex
+import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
+
+_OUR_OPTIONS = ("--stateplane-session", "--stateplane-db")
+_OUR_INI_KEYS = ("stateplane_session=", "stateplane_db=")
+_PATH_OPTIONS = (
+    *("-c", "--config-file", "--rootdir", "--confcutdir", "--basetemp"),
+    *("--ignore", "--ignore-glob", "--junitxml", "--junit-xml"),
+)
 
 
 class Names:
@@ -41,3 +51,51 @@ def kind_of(node: pytest.Item | pytest.Collector) -> str:
     if type(file).__module__ == "_pytest.doctest":
         return "doctest"
     return "" if file is None or isinstance(file, pytest.Module) else type(file).__name__
+
+
+def command_line(config: pytest.Config, root: Path) -> str:
+    """The run's command, as someone would type it at the repository's root."""
+    cwd = config.invocation_params.dir
+    options = config.known_args_namespace
+
+    def from_root(argument: str) -> str:
+        name, separator, rest = argument.partition("::")
+        path = Path(os.path.normpath(cwd / name))
+        path = path.relative_to(root) if path.is_relative_to(root) else path
+        return path.as_posix() + separator + rest
+
+    given = _without_our_options(iter(config.invocation_params.args))
+    words = ["pytest"]
+    if _runs_as_a_module():
+        words = ["python", "-m", "pytest"]
+        if cwd != root:
+            return f"cd {shlex.quote(from_root('.'))} && {shlex.join([*words, *given])}"
+    for word in given:
+        option, equals, value = word.partition("=")
+        is_target = word in options.file_or_dir and words[-1] not in ("-k", "-m")
+        if words[-1] in _PATH_OPTIONS or (is_target and os.path.exists(cwd / word.split("::")[0])):
+            word = from_root(word)
+        elif equals and option in _PATH_OPTIONS:
+            word = f"{option}={from_root(value)}"
+        words.append(word)
+    if cwd != root and not options.file_or_dir:
+        words += map(from_root, getattr(config, "args", None) or ["."])
+    return shlex.join(words)
+
+
+def _runs_as_a_module() -> bool:
+    """That puts the current folder on the path, and many projects cannot be imported without it."""
+    spec = getattr(sys.modules.get("__main__"), "__spec__", None)
+    return spec is not None and spec.name == "pytest.__main__"
+
+
+def _without_our_options(words: Iterator[str]) -> list[str]:
+    kept: list[str] = []
+    for word in words:
+        if word in _OUR_OPTIONS:
+            next(words, None)
+        elif word.startswith(_OUR_INI_KEYS) and kept[-1:] in (["-o"], ["--override-ini"]):
+            kept.pop()
+        elif word.partition("=")[0] not in _OUR_OPTIONS:
+            kept.append(word)
+    return kept

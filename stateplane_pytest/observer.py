@@ -10,7 +10,8 @@ from typing import Any
 
 import pytest
 
-from stateplane_pytest.causes import Cause, cause_of
+from stateplane_core.capture.console.report import Fault
+from stateplane_pytest.causes import cause_of
 from stateplane_pytest.naming import Names, file_of, kind_of
 
 # Well past the stored length, so that no secret is cut in two before it is redacted.
@@ -25,7 +26,7 @@ def observe_worker(config: pytest.Config, root: str) -> None:
     config.pluginmanager.register(Observer(config, Names(root), lambda *note: notes.append(note)))
 
 
-def failure_of(test_id: str, cause: Cause, file: str, name: str | None = None) -> dict[str, Any]:
+def failure_of(test_id: str, cause: Fault, file: str, name: str | None = None) -> dict[str, Any]:
     # xdist cannot send a lone surrogate.
     message = cause.message[:_LONGEST_CARRIED].encode("utf-8", "backslashreplace").decode()
     return {"test_id": test_id, "file": file, "name": name, **cause._asdict(), "message": message}
@@ -89,7 +90,7 @@ class Observer:
             file = self._names.path(collector.path)
             if type(error).__name__ == "ConftestImportFailure":
                 own_id = file = self._names.path(error.path)  # type: ignore[union-attr]
-            cause = cause_of(error, self._names) if error else Cause("", report.longreprtext)
+            cause = cause_of(error, self._names) if error else Fault("", report.longreprtext)
             failure = failure_of(own_id, cause, file, self._name(collector))
             report.__dict__["stateplane_failure"] = failure
             # xdist passes on only one of several reports with the same text.
@@ -108,7 +109,7 @@ class Observer:
         if call.excinfo:
             cause = cause_of(call.excinfo.value, self._names)
         else:
-            cause = Cause("Failed", report.longreprtext)
+            cause = Fault("Failed", report.longreprtext)
         if not cause.location:
             file, line, _ = item.reportinfo()
             place = None if line is None else f"{self._names.path(str(file))}:{line + 1}"

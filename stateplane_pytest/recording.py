@@ -11,20 +11,20 @@ from typing import Any
 import pytest
 
 from stateplane_core.base.errors import StatePlaneError
-from stateplane_core.base.text import mend, one_line, printable, shorten
+from stateplane_core.base.text import mend, one_line
 from stateplane_core.events.payloads import TestsStarted
 from stateplane_core.log.journal import Journal
 from stateplane_core.log.outbox import Outbox
 from stateplane_core.recording.disk_changes import sync_disk
-from stateplane_core.recording.plugin_runs import LiveRun, record_abandoned_run
+from stateplane_core.recording.runs.plugin import LiveRun, record_abandoned_run
 from stateplane_core.safety.redaction import redact
+from stateplane_core.safety.storable import safe_excerpt
 from stateplane_core.state.ledger import WorkspaceLedger
 from stateplane_core.store import label_of, open_store, pending_folder_for
 from stateplane_core.store.address import is_postgres
-from stateplane_core.workspace import Workspace, recorded_root
 from stateplane_core.workspace.git import WorkspaceError
-from stateplane_pytest.command import command_line
-from stateplane_pytest.naming import Names
+from stateplane_core.workspace.watcher import Workspace, recorded_root
+from stateplane_pytest.naming import Names, command_line
 from stateplane_pytest.settings import Settings
 from stateplane_pytest.terminal import say
 
@@ -68,7 +68,7 @@ class Recording:
         workspace = Workspace(root, ignore=[Path(self._target)])
         self.root = workspace.repository_root
         self.names = Names(str(self.root))
-        command = _safe(command_line(config, self.root), _LONGEST_COMMAND)
+        command = safe_excerpt(command_line(config, self.root), _LONGEST_COMMAND)
         self._run = LiveRun(self._outbox, settings.workspace_id, command)
         if self._journal and not self._store_guard.error:
             with self._store_guard:
@@ -79,9 +79,9 @@ class Recording:
             if note[0] == "failed":
                 is_flood = len(self._run.notes.failures) >= _FLOOD
                 limit = _LONGEST_IN_FLOOD if is_flood else _LONGEST_MESSAGE
-                note = ("failed", {**note[1], "message": _safe(note[1]["message"], limit)})
+                note = ("failed", {**note[1], "message": safe_excerpt(note[1]["message"], limit)})
             elif note[0] == "error":
-                note = ("error", _safe(note[1], _LONGEST_MESSAGE))
+                note = ("error", safe_excerpt(note[1], _LONGEST_MESSAGE))
             self._run.add(*note)
 
     def finish(self) -> None:
@@ -156,10 +156,6 @@ def _target(settings: Settings) -> str:
 
 def _space(journal: Journal) -> WorkspaceLedger:
     return journal.ledger().workspace(journal.workspace_id)
-
-
-def _safe(text: str, limit: int) -> str:
-    return shorten(redact(printable(text)).strip(), limit)
 
 
 def _explained(error: Exception | None) -> str:

@@ -33,7 +33,7 @@ def start(config: pytest.Config) -> Generator[None, object, object]:
         return (yield)
     except Exception as error:
         with _harmless(config):
-            from stateplane_pytest.recorder import record_failed_start
+            from stateplane_pytest.reports import record_failed_start
 
             record_failed_start(config, settings, error)
         raise
@@ -48,7 +48,7 @@ class _Starter:
         # Under xdist only the controller records.
         if not hasattr(session.config, "workerinput"):
             with _harmless(session.config), _without_collecting_garbage():
-                from stateplane_pytest.recorder import record_session
+                from stateplane_pytest.reports import record_session
 
                 record_session(session, self._settings)
 

@@ -15,7 +15,7 @@ from stateplane_core.recording.disk_changes import DiskCheck
 from stateplane_core.state.records import State
 from stateplane_core.state.reducer import reduce
 from stateplane_core.state.view import view
-from stateplane_core.workspace import Workspace
+from stateplane_core.workspace.watcher import Workspace
 
 
 def check(call: Invocation) -> Result:

@@ -8,19 +8,10 @@ from typing import Any, NamedTuple
 from stateplane_core.base.errors import InvalidInputError
 from stateplane_core.base.locations import default_store, repository_root
 from stateplane_core.state.ledger import Disk
-from stateplane_core.workspace import Workspace, recorded_root
 from stateplane_core.workspace.git import Git
+from stateplane_core.workspace.pytest_config import CONFIG_FILES, keys_in
+from stateplane_core.workspace.watcher import Workspace, recorded_root
 
-# In pytest's order, each with the tables that it may keep its keys in.
-_CONFIG_FILES = {
-    "pytest.toml": ["pytest"],
-    ".pytest.toml": ["pytest"],
-    "pytest.ini": ["pytest"],
-    ".pytest.ini": ["pytest"],
-    "pyproject.toml": ["tool.pytest.ini_options", "tool.pytest"],
-    "tox.ini": ["pytest"],
-    "setup.cfg": ["tool:pytest"],
-}
 _ROOT_MARKS = ("pyproject.toml", "setup.py")
 
 
@@ -33,7 +24,7 @@ class PytestConfig(NamedTuple):
 def pytest_config(start: Path) -> PytestConfig:
     """Read without pytest, which may not be installed and is slow to import."""
     folders = (start, *start.parents)
-    for file in (folder / name for folder in folders for name in _CONFIG_FILES):
+    for file in (folder / name for folder in folders for name in CONFIG_FILES):
         if (keys := _pytest_keys(file)) is not None:
             values = (str(keys.get(f"stateplane_{key}", "")).strip() for key in ("session", "db"))
             return PytestConfig(file.parent, *values)
@@ -68,24 +59,11 @@ def _pytest_keys(file: Path) -> dict[str, Any] | None:
     """None if pytest would pass over this file."""
     try:
         text = file.read_text("utf-8-sig", "replace")
+        keys = keys_in(file.name, text)
     except OSError:
         return None
-    try:
-        tables = tomllib.loads(text) if file.suffix == ".toml" else _ini_sections(text)
     except (tomllib.TOMLDecodeError, configparser.Error) as error:
         if "stateplane_" in text:
             raise InvalidInputError(f"cannot read the settings in {file}: {error}") from None
         return None
-    for name in _CONFIG_FILES[file.name]:
-        table: Any = tables
-        for part in name.split("."):
-            table = table.get(part) if isinstance(table, dict) else None
-        if isinstance(table, dict):
-            return table
-    return {} if "pytest" in file.name else None
-
-
-def _ini_sections(text: str) -> dict[str, Any]:
-    parser = configparser.ConfigParser(interpolation=None, strict=False, allow_no_value=True)
-    parser.read_string(text)
-    return {name: dict(parser[name]) for name in parser.sections()}
+    return {} if keys is None and "pytest" in file.name else keys

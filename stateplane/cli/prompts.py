@@ -6,12 +6,11 @@ from stateplane.cli.history import usage_line
 from stateplane.cli.invocation import Invocation
 from stateplane.cli.terminal import Line, Result, heading, note, section
 from stateplane.report.event_rows import sent
-from stateplane.report.rows import Row, row, row_of
+from stateplane.report.rows import item_row, row, row_of
 from stateplane_core.base.errors import InvalidInputError
-from stateplane_core.base.text import counted
 from stateplane_core.context.build import build_context
 from stateplane_core.context.policy import StatePlaneContextPolicy
-from stateplane_core.context.receipt import EXPLANATIONS, Receipt, ReceiptItem
+from stateplane_core.context.receipt import EXPLANATIONS, Receipt
 from stateplane_core.engine.arguments import session_policy
 from stateplane_core.log.journal import Journal
 from stateplane_core.state.records import State
@@ -75,12 +74,8 @@ def _receipt_lines(receipt: Receipt) -> Iterator[Line]:
     yield from (heading(f"Warning: {warning}", "warn") for warning in receipt.warnings)
     for verdict, items in (("Included", receipt.included), ("Left out", receipt.excluded)):
         for reason, explanation in EXPLANATIONS.items():
-            rows = [_item_row(item) for item in items if item.reason == reason]
+            rows = [item_row(item) for item in items if item.reason == reason]
             yield from section(f"{verdict}: {explanation}", rows)
     yield from section("Quarantined", list(map(row_of, receipt.quarantined)), "warn")
     yield ""
     yield heading(f"state hash {receipt.state_hash}, context hash {receipt.context_hash}", "faint")
-
-
-def _item_row(item: ReceiptItem) -> Row:
-    return row(item.text, item.group, counted(item.tokens, "token"))

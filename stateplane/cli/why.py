@@ -9,14 +9,14 @@ from stateplane.cli.terminal import MOST_LISTED, Line, Result, Toned, heading
 from stateplane_core.base.errors import InvalidInputError
 from stateplane_core.base.models import Frozen
 from stateplane_core.base.text import one_line
-from stateplane_core.context.candidates import Candidate, candidates_in
+from stateplane_core.context.candidates import ACTIONS, EVIDENCE, Candidate, candidates_in
 from stateplane_core.context.policy import StatePlaneContextPolicy
 from stateplane_core.context.receipt import EXPLANATIONS, Receipt, ReceiptItem
 from stateplane_core.context.wording import MESSAGE_CHARS, Wording
 from stateplane_core.events.envelope import Event
 from stateplane_core.events.payloads import ToolCalled
 from stateplane_core.log.journal import Journal
-from stateplane_core.state.records import State
+from stateplane_core.state.records import State, recall_id
 from stateplane_core.window.layout import Layout, prompt_at
 
 _RECALL_ID = re.compile(r"out-(\d{1,15})")
@@ -44,14 +44,8 @@ def why(call: Invocation) -> Result:
     state = journal.state(call.arguments.at)
     prompt = state.usage.last_prompt_event
     layout, receipt = account_of(journal, state, prompt)
-    findings = list(_in_context(receipt, wanted))
-    if layout:
-        findings += _beyond_context(journal, prompt, layout, receipt, wanted)
-        # The receipt only knows that a call is the transcript's business. Its fate says more.
-        placed = tuple(f"[{finding.id}]" for finding in findings)
-        findings = [
-            f for f in findings if f.reason != "in_transcript" or not f.text.startswith(placed)
-        ]
+    beyond = list(_beyond_context(journal, prompt, layout, receipt, wanted)) if layout else []
+    findings = [*_in_context(receipt, wanted, {finding.id for finding in beyond}), *beyond]
     if not findings:
         later = _matching(journal.state(), receipt.policy, wanted)
         findings = [_finding(item.id, item.text, "later") for item in later]
@@ -64,9 +58,12 @@ def why(call: Invocation) -> Result:
     return Result(data, [heading(title_of(journal, state, prompt)), *_lines(findings)])
 
 
-def _in_context(receipt: Receipt, wanted: str) -> Iterator[Finding]:
+def _in_context(receipt: Receipt, wanted: str, found: set[str]) -> Iterator[Finding]:
     for included, items in ((True, receipt.included), (False, receipt.excluded)):
         for item in (item for item in items if _matches(item, wanted)):
+            # The receipt only knows that a call is the transcript's business. Its fate says more.
+            if item.reason == "in_transcript" and recall_id(item.event) in found:
+                continue
             yield Finding(
                 id=item.id,
                 text=item.text,
@@ -95,13 +92,13 @@ def _beyond_context(
     told = "\n".join(line for _, line in updates)
     calls = [int(match[1])] if (match := _RECALL_ID.fullmatch(wanted)) else []
     for item in items:
-        if item.id.startswith(("action:", "evidence:")):
+        if item.section in (ACTIONS, EVIDENCE):
             calls.append(item.event)
         elif item.id not in weighed and not any(name in told for name in _names(item)):
             yield _finding(item.id, item.text, "since_cut")
     for call in filter(None, map(journal.event, sorted(set(filter(None, calls))))):
         if isinstance(call.payload, ToolCalled) and (fate := _fate(journal, call, prompt, layout)):
-            yield _finding(f"out-{call.number}", call.payload.summary, fate)
+            yield _finding(recall_id(call.number), call.payload.summary, fate)
 
 
 def _fate(journal: Journal, call: Event, number: int, layout: Layout) -> str | None:
@@ -131,11 +128,7 @@ def _matches(item: Candidate | ReceiptItem, wanted: str) -> bool:
 
 
 def _names(item: Candidate) -> list[str]:
-    kind, _, subject = item.id.partition(":")
-    is_named_by_id = kind in ("failure", "file", "error", "procedure")
-    return (
-        [subject, *item.members] if is_named_by_id else [item.text.removesuffix(" (in_progress)")]
-    )
+    return [item.subject or item.text, *item.members]
 
 
 def _mentions(text: str, wanted: str) -> bool:

@@ -1,15 +1,22 @@
-"""All that the page shows, from one fold of the log."""
+"""All that the page shows, step by step, from one fold of the log."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 from stateplane.report.event_rows import cut_summary, entry_of, run_tone
-from stateplane.report.rows import CHANGE_PARTS, STATE_PARTS, row, rows_in, saving
-from stateplane.report.steps import cached_costs, is_shown, marks_of, step_ends
+from stateplane.report.rows import (
+    CHANGE_PARTS,
+    STATE_PARTS,
+    is_undone,
+    item_row,
+    row,
+    rows_in,
+    saving,
+)
 from stateplane.report.tables import Histories, Lifetimes, Texts
 from stateplane_core.base.errors import StatePlaneError
-from stateplane_core.base.text import counted, one_line
+from stateplane_core.base.text import one_line
 from stateplane_core.context.build import build_context
 from stateplane_core.context.policy import StatePlaneContextPolicy
 from stateplane_core.context.receipt import EXPLANATIONS, Receipt, ReceiptItem
@@ -27,6 +34,8 @@ from stateplane_core.window.layout import load_layout
 Json = dict[str, Any]
 
 _RUN_MARKS = {"bad": "failed", "good": "passed", "warn": "unfinished"}
+CACHE_READ = 0.1
+CACHE_WRITE = 1.25
 
 
 def page_data(journal: Journal) -> Json:
@@ -75,6 +84,7 @@ class _Fold:
             "steps": self._steps,
             "spans": self._lifetimes.spans,
             "runSteps": self._histories.run_steps,
+            "undoneFiles": [row(f.path).title for f in self._state.touched_files if is_undone(f)],
             "tests": self._histories.tests(self._state),
             "rows": list(self._texts.rows),
             "lines": list(self._texts.lines),
@@ -162,10 +172,7 @@ class _Fold:
 
     def _receipt(self, receipt: Receipt) -> Json:
         def rows(items: Sequence[ReceiptItem]) -> list[int]:
-            return [
-                self._texts.row(i.reason, None, row(i.text, i.group, counted(i.tokens, "token")))
-                for i in items
-            ]
+            return [self._texts.row(item.reason, None, item_row(item)) for item in items]
 
         return {
             "tokens": receipt.tokens,
@@ -194,3 +201,52 @@ class _Fold:
 
     def _view(self, branch: str | None = None) -> State:
         return view(self._ledger, self._journal.workspace_id, branch)
+
+
+def is_shown(event: Event, workspace: str) -> bool:
+    return event.workspace == workspace or event.authority == "user"
+
+
+def step_ends(events: Sequence[Event]) -> set[int]:
+    """A step ends with a prompt or, where no prompt follows, with a test run or the log's end."""
+    ends = {event.number for event in events if isinstance(event.payload, p.PromptSent)}
+    last_prompt = max(ends, default=0)
+    awaits_its_call = False
+    for event in (event for event in events if event.number > last_prompt):
+        payload = event.payload
+        if isinstance(payload, p.TestsRan) and payload.source == "console":
+            # The call whose output showed the run is recorded after it.
+            awaits_its_call = True
+        elif isinstance(payload, p.ToolCalled if awaits_its_call else p.TestsRan):
+            ends.add(event.number)
+            awaits_its_call = False
+    return ends | {event.number for event in events[-1:]}
+
+
+def marks_of(payload: p.Payload) -> list[str]:
+    match payload:
+        case p.FileChanged():
+            return ["patch"]
+        case p.RiskRaised(status="quarantined" | "flagged"):
+            return ["quarantine"]
+        case p.BranchForked():
+            return ["rewind"]
+        case p.PromptSent(cut=p.Cut(reason=reason)) if reason != "start":
+            return ["cut"]
+    return []
+
+
+def cached_costs(prompts: dict[int, p.PromptSent]) -> tuple[int, int]:
+    """Input cost in plain tokens, for our prompts and for a full replay, if no entry expires."""
+    ours = full = 0.0
+    for prompt in prompts.values():
+        parent = None if prompt.server_held else prompts.get(prompt.parent or 0)
+        edited = prompt.cut is not None and prompt.cut.reason == "edited"
+        ours += _cost(prompt.sent_tokens, parent.sent_tokens if parent and not prompt.cut else 0)
+        full += _cost(prompt.full_tokens, parent.full_tokens if parent and not edited else 0)
+    return round(ours), round(full)
+
+
+def _cost(tokens: int, cached: int) -> float:
+    read = min(tokens, cached)
+    return read * CACHE_READ + (tokens - read) * CACHE_WRITE

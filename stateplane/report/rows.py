@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from stateplane_core.base.text import counted, listed, one_line
+from stateplane_core.context.receipt import ReceiptItem
 from stateplane_core.context.wording import MESSAGE_CHARS
 from stateplane_core.events import payloads as p
 from stateplane_core.state import records as r
@@ -110,6 +111,10 @@ def row_of(record: object) -> Row:
     return row(str(record))
 
 
+def item_row(item: ReceiptItem) -> Row:
+    return row(item.text, item.group, counted(item.tokens, "token"))
+
+
 def run_row(run: r.TestRun | p.TestsRan, passed: int | None, failed: int | None) -> Row:
     counts = [
         f"{count:,} {word}" for count, word in ((failed, "failed"), (passed, "passed")) if count
@@ -118,6 +123,10 @@ def run_row(run: r.TestRun | p.TestsRan, passed: int | None, failed: int | None)
     exit_code = not counts and run.exit_code is not None and f"exit {run.exit_code}"
     title = run.command or "a test run"
     return row(title, ", ".join(counts), exit_code, not run.finished and stopped, run.error)
+
+
+def is_undone(file: r.TouchedFile) -> bool:
+    return file.change == "reverted" or file.original_hash == file.hash == ABSENT
 
 
 def saving(sent: float, full: float) -> str:
@@ -154,7 +163,7 @@ def _file(file: r.TouchedFile | p.FileChanged) -> Row:
     if isinstance(file, r.TouchedFile) and file.change in ("deleted", "reverted"):
         # Sums over edits that are no longer there.
         lines = ""
-        change = "created and deleted" if file.original_hash == file.hash == ABSENT else change
+        change = "created and deleted" if file.change == "deleted" and is_undone(file) else change
     return row(file.path, change, lines, _unconfirmed(file.confirmed), file.summary)
 
 

@@ -1,16 +1,80 @@
-"""One finished tool call, in no framework's terms."""
+"""One finished tool call in no framework's terms, and the effects that it may have had."""
 
-import json
 import os
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 from stateplane_core.base.errors import InvalidInputError
 from stateplane_core.base.text import fingerprint, mend
-from stateplane_core.capture.effects import Edited, Effect, Noted, Ran, Viewed
-from stateplane_core.capture.tools.plans import plan_from
+from stateplane_core.capture.paths import Paths
+from stateplane_core.capture.wrappers import json_in
+from stateplane_core.events.payloads import Change, DecisionMade, PlanSet, Subtask, SummaryKind
 from stateplane_core.safety.storable import map_strings, storable
+
+_TITLES = ("title", "step", "content", "task", "text", "description", "name")
+_STATUSES: dict[str, Literal["in_progress", "done"]] = {
+    **dict.fromkeys(["done", "completed", "complete", "finished"], "done"),
+    **dict.fromkeys(["in_progress", "active", "doing", "started"], "in_progress"),
+}
+
+
+@dataclass(frozen=True)
+class Ran:
+    # Empty for more output from a process that an earlier call started.
+    command: str
+    cwd: str | None = None
+
+
+@dataclass(frozen=True)
+class Viewed:
+    path: str
+    lines: str = ""
+
+
+@dataclass(frozen=True)
+class Searched:
+    pattern: str
+    path: str = ""
+
+
+@dataclass(frozen=True)
+class Edited:
+    path: str
+    change: Change = "modified"
+    old_path: str | None = None
+    # The text put in and taken out, where the arguments tell.
+    new: str | None = None
+    old: str = ""
+    whole: bool = False
+    summary: str = ""
+    summary_kind: SummaryKind = "text"
+
+
+@dataclass(frozen=True)
+class Noted:
+    payload: PlanSet | DecisionMade
+
+
+Effect = Ran | Viewed | Searched | Edited | Noted
+
+
+def started_in(folder: str, effect: Effect) -> Effect:
+    """The same effect, of a tool whose relative paths start from this folder."""
+
+    def moved(path: str) -> str:
+        return Paths(remote=False).spell(path, folder)
+
+    match effect:
+        case Ran():
+            return replace(effect, cwd=moved(effect.cwd or "."))
+        case Edited():
+            old_path = effect.old_path and moved(effect.old_path)
+            return replace(effect, path=moved(effect.path), old_path=old_path)
+        case Viewed() | Searched():
+            return replace(effect, path=moved(effect.path))
+    return effect
 
 
 @dataclass(frozen=True)
@@ -82,14 +146,8 @@ def _as_mapping(arguments: object) -> Mapping[str, Any]:
         return arguments
     if arguments is None or arguments == "":
         return {}
-    if isinstance(arguments, str):
-        try:
-            parsed = json.loads(arguments)
-        except (ValueError, RecursionError):
-            parsed = None
-        if isinstance(parsed, dict):
-            return parsed
-    return {"input": arguments}
+    parsed = json_in(arguments) if isinstance(arguments, str) else None
+    return parsed if isinstance(parsed, dict) else {"input": arguments}
 
 
 def _text(name: str, value: object) -> str:
@@ -97,3 +155,46 @@ def _text(name: str, value: object) -> str:
     if not isinstance(text, str) or not text.strip():
         raise InvalidInputError(f"{name}: give a string that is not empty (got {value!r:.60})")
     return text
+
+
+def plan_from(items: object) -> PlanSet | None:
+    """None unless every item is a step: half a plan would drop the rest."""
+    items = _decoded(items)
+    if not isinstance(items, list | tuple):
+        return None
+    subtasks = []
+    for item in items:
+        fields = item if isinstance(item, Mapping) else {"title": item}
+        title = next((fields[key] for key in _TITLES if _is_filled(fields.get(key))), None)
+        if title is None:
+            return None
+        status = re.sub("[ -]", "_", str(fields.get("status", "")).lower())
+        if fields.get("done") is True or fields.get("completed") is True:
+            status = "done"
+        if status not in ("cancelled", "canceled"):
+            subtasks.append(Subtask(title=title, status=_STATUSES.get(status, "pending")))
+    return PlanSet(subtasks=tuple(subtasks))
+
+
+def decision_from(arguments: Mapping[str, Any]) -> DecisionMade | None:
+    if not _is_filled(arguments.get("title")):
+        return None
+    rationale, supersedes = arguments.get("rationale"), arguments.get("supersedes")
+    paths = _decoded(arguments.get("applies_to"))
+    return DecisionMade(
+        title=arguments["title"],
+        rationale=rationale if isinstance(rationale, str) else "",
+        applies_to=tuple(filter(_is_filled, paths if isinstance(paths, list | tuple) else [paths])),
+        supersedes=supersedes if _is_filled(supersedes) else None,
+    )
+
+
+def _decoded(value: object) -> Any:
+    """Models sometimes send a list as its JSON text."""
+    is_list = isinstance(value, str) and value.startswith("[")
+    decoded = json_in(str(value)) if is_list else None
+    return value if decoded is None else decoded
+
+
+def _is_filled(value: object) -> bool:
+    return isinstance(value, str) and bool(value.strip())

@@ -1,20 +1,26 @@
-"""A tool call in, a reading out. No disk access and no state."""
+"""A tool call and its effects in, a reading out. A shell's command goes on to `shell/`."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain, islice
-from pathlib import Path
 
-from stateplane_core.base.text import one_line
-from stateplane_core.capture.call import ToolCall
-from stateplane_core.capture.effects import Edited, Effect, Noted, Ran, Searched, Viewed, started_in
-from stateplane_core.capture.hooks import Hook, warn
-from stateplane_core.capture.paths import Paths
+from stateplane_core.base.text import counted, one_line
+from stateplane_core.capture.call import (
+    Edited,
+    Effect,
+    Noted,
+    Ran,
+    Searched,
+    ToolCall,
+    Viewed,
+)
+from stateplane_core.capture.edits import claim_of, written_by
+from stateplane_core.capture.paths import Paths, is_absolute, is_source
 from stateplane_core.capture.reading import Reading
-from stateplane_core.capture.shell.command import read_command
-from stateplane_core.capture.tools.results import read_edits, read_note, read_search, read_view
+from stateplane_core.capture.shell.command import matches_source, read_command
 from stateplane_core.capture.wrappers import Unwrapped, nth_command, plain, unwrap
+from stateplane_core.events.payloads import FileChanged, PlanSet
 
 _LONGEST_LINE = 160
 _MOST_EFFECTS = 500
@@ -23,52 +29,66 @@ _INFORMATIVE = re.compile(
     r"^(?!Here's the result of running|<NOTE>|@@ |(?:stdout|stderr|ERROR):$)[^\w\n]*+\w.*+",
     re.M | re.I,
 )
+# A viewed file may start with any words, so only these mean that a view failed.
+_ERROR = re.compile(
+    r"\s*+(?:(?:Error|ERROR)(?::| (?!\d))|<tool_use_error>|An error occurred|File does not exist"
+    r"|ENOENT|EISDIR|File not found|No such file|\[Errno \d|The path .{1,300} does not exist"
+    r"|Invalid `|\w{1,40}Error(?::|\())"
+)
+_EDIT_ERROR = re.compile(
+    r"(?i)\b(?:error|errors|failed|failure|invalid|denied|rejected|refused|blocked|cannot|can't"
+    r"|could not|couldn't|unable|not found|no match|no replacement|no changes|did not|does not"
+    r"|doesn't|not allowed|not unique|already exists|must be|traceback|found \d++ (?:match|occ))"
+)
+_EDIT_SUCCESS = re.compile(r"(?i)(?<!un)(?<!not )success(?!\W{1,4}false)|has been (?:edit|updat)ed")
+_PATH_OR_QUOTE = re.compile(r"(?<!\S)\S{0,300}[/.]\w\S*+|\"error\": ?(?:null|false)")
+_LISTING = ("Here's the files and directories", "Here are the files and directories")
+# deepagents calls its project's folder "/".
+_VIRTUAL_TOOLS = ("read_file", "write_file", "edit_file", "delete")
+_SYSTEM_FOLDER = re.compile(
+    r"/(?:tmp|var|private|home|Users|root|usr|etc|opt|mnt|srv|dev|proc|sys|media|Volumes|work"
+    r"|workspaces?|testbed|repo|large_tool_results|conversation_history|memories)/"
+)
+_VERBS = {"created": "write", "deleted": "delete", "renamed": "move to"}
 
 
-class Reader:
-    def __init__(self, plugins: Sequence[object] = (), start: str = ".") -> None:
-        """`start` is the folder, under the root, in which the agent's tools work."""
-        self._hook = Hook(plugins)
-        self._start = start
+def read_call(call: ToolCall, effects: Sequence[Effect], root: str | None) -> Reading:
+    return _completed(call, _read(call, effects, plain(call.output), root))
 
-    def read(self, call: ToolCall, root: Path | None) -> Reading:
-        output = plain(call.output)
-        try:
-            effects = self._hook.effects_of(call)
-            if root and self._start != ".":
-                effects = [started_in(self._start, effect) for effect in effects]
-            reading = _read(call, effects, output, root.as_posix() if root else None)
-        except Exception as error:
-            warn(f"a call of {call.name} is recorded without being understood", error)
-            reading = Reading(output=output)
-        exit_code = reading.exit_code if call.exit_code is None else call.exit_code
-        first_line = _INFORMATIVE.search(reading.output, 0, 5000)
-        return replace(
-            reading,
-            summary=one_line(reading.summary or _described(call), _LONGEST_LINE),
-            outcome=one_line(
-                reading.outcome or (first_line[0] if first_line else ""), _LONGEST_LINE
-            ),
-            exit_code=exit_code,
-            failed=reading.failed or call.failed,
-        )
+
+def bare_reading(call: ToolCall) -> Reading:
+    """For a call that could not be understood."""
+    return _completed(call, Reading(output=plain(call.output)))
+
+
+def _completed(call: ToolCall, reading: Reading) -> Reading:
+    first_line = _INFORMATIVE.search(reading.output, 0, 5000)
+    return replace(
+        reading,
+        summary=one_line(reading.summary or _described(call), _LONGEST_LINE),
+        outcome=one_line(reading.outcome or (first_line[0] if first_line else ""), _LONGEST_LINE),
+        exit_code=reading.exit_code if call.exit_code is None else call.exit_code,
+        failed=reading.failed or call.failed,
+    )
 
 
 def _read(call: ToolCall, effects: Sequence[Effect], output: str, root: str | None) -> Reading:
     paths = Paths(root, remote=root is None)
     commands = [effect for effect in effects if isinstance(effect, Ran)][:_MOST_EFFECTS]
     edits = [effect for effect in effects if isinstance(effect, Edited)]
-    parts = [read_edits(edits, call, output, paths)] if edits else []
+    parts = [_read_edits(edits, call, output, paths)] if edits else []
     for effect in effects[:_MOST_EFFECTS]:
         if isinstance(effect, Viewed):
-            parts.append(read_view(effect, call, output, paths))
+            parts.append(_read_view(effect, call, output, paths))
         elif isinstance(effect, Searched):
-            parts.append(read_search(effect, call, output, paths))
+            parts.append(_read_search(effect, call, output, paths))
         elif isinstance(effect, Noted):
-            parts.append(read_note(effect, call, output))
+            parts.append(_read_note(effect, call, output))
     ran = [read_command(*each, root) for each in _results(call, commands, output)]
     if len(ran) < len(commands):
-        ran = [replace(ran[0], summary="; ".join(each.command for each in commands))]
+        ran = [
+            replace(ran[0], summary="; ".join(each.command for each in commands), is_compound=True)
+        ]
     if not parts and not ran:
         output, exit_code, *_ = unwrap(output)
         failed = bool(call.exit_code or exit_code) or output.startswith(("Error", "ERROR"))
@@ -82,16 +102,11 @@ def _results(call: ToolCall, commands: list[Ran], output: str) -> list[tuple[Ran
     if len(commands) > 1:
         if chunks := _chunks(commands, output):
             # The Agents SDK states every exit code but 0.
-            results = [unwrap(chunk) for chunk in chunks]
-            return [
-                (
-                    ran,
-                    result
-                    if result.unfinished
-                    else result._replace(exit_code=result.exit_code or 0),
-                )
-                for ran, result in zip(commands, results, strict=False)
+            results = [
+                each if each.unfinished else each._replace(exit_code=each.exit_code or 0)
+                for each in map(unwrap, chunks)
             ]
+            return list(zip(commands, results, strict=False))
         script = "\n".join(f"(\n{ran.command}\n)" for ran in commands)
         result = unwrap(output)._replace(exit_code=None)
         return [(Ran(script, commands[0].cwd), result)]
@@ -129,6 +144,8 @@ def _combined(parts: list[Reading], output: str) -> Reading:
         output=output,
         exit_code=next(filter(None, codes), 0) if codes else None,
         failed=any(part.failed for part in parts),
+        is_compound=True,
+        shell_folder=next(filter(None, (part.shell_folder for part in reversed(parts))), None),
         viewed=tuple(dict.fromkeys(chain(*(part.viewed for part in parts)))),
         shows_source=all(part.shows_source for part in parts),
         failed_edits=tuple(chain(*(part.failed_edits for part in parts))),
@@ -136,7 +153,7 @@ def _combined(parts: list[Reading], output: str) -> Reading:
         may_write=any(part.may_write for part in parts),
         written=tuple(chain(*(part.written for part in parts))),
         branch_payloads=tuple(chain(*(part.branch_payloads for part in parts))),
-        happenings=tuple(chain(*(part.happenings for part in parts))),
+        facts=tuple(chain(*(part.facts for part in parts))),
     )
 
 
@@ -147,3 +164,92 @@ def _described(call: ToolCall) -> str:
         if isinstance(value, str | int | float)
     )
     return " ".join([call.name, *shown])
+
+
+def _read_view(view: Viewed, call: ToolCall, output: str, paths: Paths) -> Reading:
+    path = paths.spell(_real(view.path, call, paths))
+    if output.startswith(_LISTING):
+        return _read_search(Searched("", view.path), call, output, paths)
+    failed = _has_failed(call, output)
+    return Reading(
+        kind="view",
+        summary=f"read {path}:{view.lines}" if view.lines else f"read {path}",
+        output=output,
+        failed=failed,
+        viewed=() if failed else (path,),
+        shows_source=is_source(path) and not failed,
+        current_file=None if failed else path,
+        may_write=False,
+    )
+
+
+def _read_search(search: Searched, call: ToolCall, output: str, paths: Paths) -> Reading:
+    path = paths.spell(search.path) if search.path else ""
+    place = f" in {path}" if path else ""
+    return Reading(
+        kind="search",
+        summary=f"search {search.pattern}{place}" if search.pattern else f"list {path or '.'}",
+        output=output,
+        failed=_has_failed(call, output),
+        shows_source=is_source(path) or matches_source(output),
+        may_write=False,
+    )
+
+
+def _read_edits(edits: Sequence[Edited], call: ToolCall, output: str, paths: Paths) -> Reading:
+    output, exit_code, *_ = unwrap(output)
+    first_line = _PATH_OR_QUOTE.sub("", output.lstrip()[:1000].partition("\n")[0])
+    says_so = _EDIT_ERROR.search(first_line) and not _EDIT_SUCCESS.search(first_line)
+    failed = bool(_has_failed(call, output) or exit_code or says_so)
+    claims: dict[str, FileChanged] = {}
+    written = []
+    for edit in edits:
+        claim = claim_of(edit, paths).model_copy(
+            update={"path": paths.spell(_real(edit.path, call, paths))}
+        )
+        if claim.change == "created" and "has been updated" in first_line:
+            claim = claim.model_copy(update={"change": "modified"})
+        claims.setdefault(claim.path, claim)
+        written += written_by(edit, claim)
+    verbs = {_VERBS.get(edit.change, "edit") for edit in edits}
+    remaining = [path for path, claim in claims.items() if claim.change != "deleted"]
+    return Reading(
+        kind="edit",
+        summary=f"{verbs.pop() if len(verbs) == 1 else 'edit'} {', '.join(claims)}",
+        output=output,
+        exit_code=exit_code,
+        failed=failed,
+        shows_source=all(map(is_source, claims)),
+        failed_edits=tuple(claims) if failed else (),
+        current_file=remaining[-1] if remaining and not failed else None,
+        written=() if failed else tuple(written),
+        facts=() if failed else tuple(claims.values()),
+    )
+
+
+def _read_note(note: Noted, call: ToolCall, output: str) -> Reading:
+    failed, payload = _has_failed(call, output) or output.startswith("Error"), note.payload
+    if isinstance(payload, PlanSet):
+        done = sum(subtask.status == "done" for subtask in payload.subtasks)
+        summary = f"plan {counted(len(payload.subtasks), 'step')}, {done} done"
+    else:
+        summary = f"decide {payload.title}"
+    return Reading(
+        kind="plan",
+        summary=summary,
+        output=output,
+        failed=failed,
+        may_write=False,
+        branch_payloads=() if failed else (payload,),
+    )
+
+
+def _has_failed(call: ToolCall, output: str) -> bool:
+    return bool(call.failed or call.exit_code or _ERROR.match(output))
+
+
+def _real(path: str, call: ToolCall, paths: Paths) -> str:
+    is_virtual = call.name in _VIRTUAL_TOOLS and "file_path" in call.arguments
+    if is_virtual and is_absolute(paths.spell(path)) and not _SYSTEM_FOLDER.match(path):
+        return path.lstrip("/")
+    return path

@@ -41,11 +41,13 @@ class CommandResult:
     fault: Fault | None = None
 
 
-Happening = FileChanged | ConsoleRun | CommandResult
+Fact = FileChanged | ConsoleRun | CommandResult
 
 
 @dataclass(frozen=True)
 class Reading:
+    """What one tool call did, as far as its arguments and its output tell."""
+
     kind: Kind = "other"
     summary: str = ""
     outcome: str = ""
@@ -53,6 +55,10 @@ class Reading:
     output: str = ""
     exit_code: int | None = None
     failed: bool = False
+    # It ran several commands.
+    is_compound: bool = False
+    # Where its `cd` led, as typed.
+    shell_folder: str | None = None
     viewed: tuple[str, ...] = ()
     # The output shows nothing but source or configuration files.
     shows_source: bool = False
@@ -64,9 +70,9 @@ class Reading:
     written: tuple[Written, ...] = ()
     branch_payloads: tuple[PlanSet | DecisionMade, ...] = ()
     # In the order in which they took place.
-    happenings: tuple[Happening, ...] = ()
+    facts: tuple[Fact, ...] = ()
 
     @property
     def edits(self) -> tuple[FileChanged, ...]:
         """What the call claims to have changed. A shell's path may be a folder or a pattern."""
-        return tuple(each for each in self.happenings if isinstance(each, FileChanged))
+        return tuple(each for each in self.facts if isinstance(each, FileChanged))

@@ -113,7 +113,7 @@ def _from_fields(output: str) -> tuple[str, int | None] | None:
 
 
 def _json_fields(output: str) -> dict[str, Any]:
-    fields = _json(output) if _OBJECT.match(output) else None
+    fields = json_in(output) if _OBJECT.match(output) else None
     if not isinstance(fields, dict):
         return {}
     return fields | fields["metadata"] if isinstance(fields.get("metadata"), dict) else fields
@@ -141,7 +141,7 @@ def _tagged_fields(output: str) -> dict[str, Any]:
     return {**inside, "exit_code": int(code) if re.fullmatch(_CODE, code) else None}
 
 
-def _json(text: str) -> Any:
+def json_in(text: str) -> Any:
     try:
         return json.loads(text)
     except (ValueError, RecursionError):
@@ -150,7 +150,7 @@ def _json(text: str) -> Any:
 
 def _text_of_blocks(output: str) -> str:
     """An MCP tool's result is a list of content blocks."""
-    blocks = _json(output) if _BLOCKS.match(output) else None
+    blocks = json_in(output) if _BLOCKS.match(output) else None
     if not isinstance(blocks, list):
         return output
     texts = [block.get("text") for block in blocks if isinstance(block, dict)]

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from stateplane_core.base.text import listed, one_line
 from stateplane_core.context.policy import Group
 from stateplane_core.context.wording import MESSAGE_CHARS, Wording, by_cause
+from stateplane_core.events.payloads import CallKind
 from stateplane_core.state.records import Action, State, TestRun, recall_id
 
 # Why a record is not even offered to the model.
@@ -56,11 +57,7 @@ REPEATED_FROM = 2
 _NEWEST_ACTIONS = 5
 _NEWEST_EVIDENCE = 5
 _NEWEST_READS = 8
-_SEVERAL_COMMANDS = re.compile(r"&&|\|\||;")
 _PLAIN_PYTEST = re.compile(r"(python3? -m )?pytest\b|$")
-# How the summaries of the file tools and the note tools begin.
-_EDITS = ("edit ", "write ", "delete ", "move to ")
-_NOTES = ("decide ", "plan ")
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -76,6 +73,8 @@ class Candidate:
     # The tests that a line of failures stands for.
     members: tuple[str, ...] = ()
     retired: Retired | None = None
+    # The test, path, command or title by which an update would name it, if not by its text.
+    subject: str = ""
 
 
 def candidates_in(state: State, words: Wording) -> list[Candidate]:
@@ -108,10 +107,11 @@ def _failures(state: State, words: Wording) -> Iterator[Candidate]:
             max(failure.event for failure in group),
             brief=words.failures(group, brief=True),
             members=tuple(failure.test_id for failure in group),
+            subject=group[0].test_id,
         )
     for error in state.command_errors:
-        brief = words.error(error, brief=True)
-        yield Candidate(f"error:{error.command}", ERRORS, words.error(error), error.event, brief)
+        command, text, brief = error.command, words.error(error), words.error(error, brief=True)
+        yield Candidate(f"error:{command}", ERRORS, text, error.event, brief, subject=command)
     for run in filter(went_wrong, state.test_runs[-1:]):
         yield Candidate(f"run:{run.started_event}", RUNS, words.run(run), run.event)
     for run in state.test_runs[-1:]:
@@ -122,12 +122,11 @@ def _failures(state: State, words: Wording) -> Iterator[Candidate]:
     if flaky := passing_but_flaky(state):
         text = f"Flaky, passed on a rerun: {words.quoted(listed(flaky))}"
         yield Candidate("flaky", RUNS, text, 0)
-    for fixed in state.resolved_failures:
-        text = f"{one_line(fixed.test_id)} is fixed"
-        yield Candidate(f"failure:{fixed.test_id}", RESOLVED, text, fixed.event)
-    for gone in state.gone_failures:
-        text = f"{one_line(gone.test_id)} no longer exists"
-        yield Candidate(f"failure:{gone.test_id}", RESOLVED, text, gone.event, retired="gone")
+    for closed in (*state.resolved_failures, *state.gone_failures):
+        test, is_gone = closed.test_id, closed.status == "gone"
+        text = f"{one_line(test)} {'no longer exists' if is_gone else 'is fixed'}"
+        why: Retired | None = "gone" if is_gone else None
+        yield Candidate(f"failure:{test}", RESOLVED, text, closed.event, retired=why, subject=test)
 
 
 def went_wrong(run: TestRun) -> bool:
@@ -145,7 +144,8 @@ def _from_the_agent(state: State, words: Wording) -> Iterator[Candidate]:
     for place, subtask in enumerate(state.subtasks, 1):
         status = "" if subtask.status == "pending" else f" ({subtask.status})"
         section = FINISHED if subtask.status == "done" else REMAINING
-        yield Candidate(f"subtask:{place}", section, one_line(subtask.title) + status, state.event)
+        title = one_line(subtask.title)
+        yield Candidate(f"subtask:{place}", section, title + status, state.event, subject=title)
     for decision in (*state.decisions, *state.superseded_decisions):
         yield Candidate(
             f"decision:{decision.title}",
@@ -156,8 +156,9 @@ def _from_the_agent(state: State, words: Wording) -> Iterator[Candidate]:
             retired="superseded" if decision.superseded_by else None,
         )
     for procedure in state.procedures:
-        id = f"procedure:{procedure.command if procedure.learned else procedure.name}"
-        yield Candidate(id, COMMANDS, words.procedure(procedure), procedure.event)
+        name = procedure.command if procedure.learned else procedure.name
+        text = words.procedure(procedure)
+        yield Candidate(f"procedure:{name}", COMMANDS, text, procedure.event, subject=name)
 
 
 def _files(state: State, words: Wording) -> Iterator[Candidate]:
@@ -166,7 +167,7 @@ def _files(state: State, words: Wording) -> Iterator[Candidate]:
     if state.current_file and paths != {state.current_file}:
         yield Candidate("current-file", CURRENT_FILE, words.quoted(state.current_file), state.event)
     for file in state.touched_files:
-        yield Candidate(f"file:{file.path}", FILES, words.file(file), file.event)
+        yield Candidate(f"file:{file.path}", FILES, words.file(file), file.event, subject=file.path)
     touched = {file.path: file for file in state.touched_files}
     for viewed in state.viewed_files[-_NEWEST_READS:]:
         change = touched.get(viewed.path)
@@ -182,13 +183,13 @@ def _from_tools(state: State, words: Wording) -> Iterator[Candidate]:
         yield Candidate(f"repeat:{action.signature}", REPEATS, words.repeat(action), action.event)
     actions = _telling_actions(state)
     for action in actions[-_NEWEST_ACTIONS:]:
-        text = words.action(action, with_result=not _went_through(action, _EDITS))
+        text = words.action(action, with_result=not _went_through(action, "edit"))
         yield Candidate(f"action:{action.event}", ACTIONS, text, action.event)
     # An old error is either among the open failures or over, and an edit only says that it is done.
     older = {
         action.event
         for action in actions[:-_NEWEST_ACTIONS]
-        if not action.failed and not _went_through(action, _EDITS)
+        if not action.failed and action.kind != "edit"
     }
     outputs = [output for output in state.evidence if output.excerpt and output.event in older]
     for output in outputs[-_NEWEST_EVIDENCE:]:
@@ -220,13 +221,13 @@ def _telling_actions(state: State) -> list[Action]:
         action
         for action in state.actions
         if newest[action.summary] is action
-        and not _went_through(action, _NOTES)
-        and (action.event not in reads or action.failed or _SEVERAL_COMMANDS.search(action.summary))
+        and not _went_through(action, "note")
+        and not (action.event in reads and _went_through(action, "read"))
     ]
 
 
-def _went_through(action: Action, verbs: tuple[str, ...]) -> bool:
-    return not action.failed and action.summary.startswith(verbs)
+def _went_through(action: Action, kind: CallKind) -> bool:
+    return not action.failed and action.kind == kind
 
 
 def repeated(actions: list[Action]) -> list[Action]:

@@ -11,17 +11,18 @@ from stateplane_core.base.errors import InvalidInputError, StatePlaneError
 from stateplane_core.base.text import counted
 from stateplane_core.base.warn import Warner, warn
 from stateplane_core.capture.call import ToolCall
-from stateplane_core.capture.reader import Reader
 from stateplane_core.context.policy import StatePlaneContextPolicy
 from stateplane_core.context.tokens import counter
 from stateplane_core.events.envelope import DEFAULT_WORKSPACE, Origin
 from stateplane_core.log.journal import Journal
 from stateplane_core.log.outbox import Outbox
-from stateplane_core.recording.plugin_runs import record_abandoned_run
+from stateplane_core.recording.hook import Reader
 from stateplane_core.recording.recorder import Recorder
+from stateplane_core.recording.runs.plugin import record_abandoned_run
 from stateplane_core.store import label_of, open_store, pending_folder
 from stateplane_core.store.protocol import Store
-from stateplane_core.workspace import Workspace, environment
+from stateplane_core.workspace import environment
+from stateplane_core.workspace.watcher import Workspace
 
 _LONGEST_ID = 200
 

@@ -15,7 +15,8 @@ from stateplane_core.capture.call import tool_call
 from stateplane_core.engine import Engine
 from stateplane_core.events import payloads as p
 from stateplane_core.events.envelope import Origin
-from stateplane_core.recording.runs.verdicts import failures_of_deleted_files, settle_reported_run
+from stateplane_core.recording.disk_changes import failures_of_deleted_files
+from stateplane_core.recording.runs.reported import settle_reported_run
 from stateplane_core.safety.screening import risks_in
 from stateplane_core.safety.storable import as_text, map_strings, storable
 from stateplane_core.state.ledger import BranchLedger, Ledger

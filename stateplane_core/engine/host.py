@@ -10,7 +10,7 @@ from stateplane_core.capture.call import ToolCall, tool_call
 from stateplane_core.context.wording import Wording
 from stateplane_core.engine import Engine
 from stateplane_core.events.envelope import NOBODY, Origin
-from stateplane_core.state.protection import rules_protecting
+from stateplane_core.state.files import rules_protecting
 from stateplane_core.transcript.chat import CHAT
 from stateplane_core.transcript.items import Call, Codec, M, Result
 from stateplane_core.transcript.steps import Transcript

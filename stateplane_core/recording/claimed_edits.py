@@ -4,18 +4,15 @@ import posixpath
 import re
 from fnmatch import fnmatchcase
 
-from stateplane_core.capture.claims import claim_of
-from stateplane_core.capture.effects import Edited
+from stateplane_core.capture.call import Edited
+from stateplane_core.capture.edits import claim_of
 from stateplane_core.capture.paths import is_absolute, is_temporary, is_within, unmounted
 from stateplane_core.capture.runs.ids import file_of
-from stateplane_core.capture.scripts import files_edited
 from stateplane_core.capture.shell.command import paths_for
-from stateplane_core.capture.shell.edits import STASHED, UNSTASHED
 from stateplane_core.capture.shell.steps import steps_of
 from stateplane_core.capture.shell.syntax import parse
 from stateplane_core.events.payloads import FileChanged
 from stateplane_core.state.ledger import WorkspaceLedger
-from stateplane_core.state.records import TouchedFile
 
 _CACHE = re.compile(r"(?:^|/)(?:__pycache__|\.\w{1,20}_cache)(?:/|$)|\.pyc$")
 
@@ -40,8 +37,8 @@ def unconfirmed(claim: FileChanged, space: WorkspaceLedger) -> list[FileChanged]
     members = []
     if is_group or claim.change in ("deleted", "renamed", "reverted"):
         members = [file for file in _present_files(space) if file != group and _holds(group, file)]
-    if claim.change == "reverted" or claim.summary == UNSTASHED:
-        members = [file for file in members if _git_undoes(claim, touched.get(file))]
+    if claim.change == "reverted" or claim.summary_kind == "unstash":
+        members = [file for file in members if _git_undoes(claim, file, space)]
     if claim.change == "renamed" and members:
         target = posixpath.dirname(path) if _is_pattern(path) else path
         start = posixpath.dirname(group) if _is_pattern(group) else group
@@ -54,9 +51,10 @@ def unconfirmed(claim: FileChanged, space: WorkspaceLedger) -> list[FileChanged]
     is_known = touched[path].change != "deleted" if path in touched else path in space.viewed_files
     change = "modified" if claim.change == "created" and is_known else claim.change
     # A patch without a summary keeps the last one, which may no longer be true of a script.
-    was_editor = path in touched and files_edited(touched[path].summary)
-    summary = claim.summary or ("rewritten" if was_editor and change != "deleted" else "")
-    update = {"path": path, "old_path": old_path, "change": change, "summary": summary}
+    was_editor = path in space.summarized_by and space.summarized_by[path].script_edits
+    update = {"path": path, "old_path": old_path, "change": change}
+    if was_editor and not claim.summary and change != "deleted":
+        update |= {"summary": "rewritten", "summary_kind": "text"}
     return [claim.model_copy(update=update)]
 
 
@@ -66,16 +64,17 @@ def edits_by_script(command: str, space: WorkspaceLedger, root: str | None) -> l
     if not steps or not (script := steps[-1].script) or (cwd := steps[-1].cwd) is None:
         return []
     paths = paths_for(root, steps)
-    known = space.touched_files.get(_known_name(paths.spell(script, cwd), space))
+    known = space.summarized_by.get(_known_name(paths.spell(script, cwd), space))
     return [
         claim_of(Edited(file, summary=f"edited by {posixpath.basename(script)}"), paths, cwd)
-        for file in files_edited(known.summary if known else "")
+        for file in (known.script_edits if known else ())
     ]
 
 
-def _git_undoes(claim: FileChanged, file: TouchedFile | None) -> bool:
-    if file and claim.summary == UNSTASHED:
-        return file.change == "reverted" and file.summary == STASHED
+def _git_undoes(claim: FileChanged, path: str, space: WorkspaceLedger) -> bool:
+    file, patch = space.touched_files.get(path), space.summarized_by.get(path)
+    if file and claim.summary_kind == "unstash":
+        return file.change == "reverted" and patch is not None and patch.summary_kind == "stash"
     # Git leaves alone the files that it does not track.
     return file is not None and file.change == "modified"
 

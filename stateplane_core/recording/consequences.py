@@ -1,7 +1,8 @@
 """What a reading means for the files, tests and errors that the ledger knows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from stateplane_core.capture.paths import Paths
 from stateplane_core.capture.reading import CommandResult, ConsoleRun, Reading
@@ -20,26 +21,26 @@ from stateplane_core.events.payloads import (
     FileChanged,
     Payload,
     TestsRan,
-    TestsRemoved,
 )
 from stateplane_core.recording.claimed_edits import edits_by_script, names_file, unconfirmed
-from stateplane_core.recording.runs.placing import placed, shell_folder
-from stateplane_core.recording.runs.proof import settle_console_run
-from stateplane_core.recording.runs.sightings import plugin_run_for
-from stateplane_core.recording.runs.verdicts import failures_of_deleted_files, removed_paths
-from stateplane_core.state.failures import finish_run, remove_tests
-from stateplane_core.state.files import change_file
+from stateplane_core.recording.disk_changes import failures_of_deleted_files, removed_paths
+from stateplane_core.recording.runs.console import (
+    from_repository_root,
+    plugin_run_for,
+    settle_console_run,
+    shell_folder,
+)
 from stateplane_core.state.ledger import Ledger, WorkspaceLedger
-from stateplane_core.state.records import CommandError
-from stateplane_core.workspace import Workspace
+from stateplane_core.state.reducer import apply_to_workspace
 from stateplane_core.workspace.pytest_config import Project
+from stateplane_core.workspace.watcher import Workspace
 
 # Each claim is compared with every known file. Past this many, only the disk is believed.
 _MOST_CLAIMS = 1000
+_SUMMARY_FIELDS = {"summary", "summary_kind", "script_edits"}
 
 
-@dataclass(frozen=True)
-class Interpretation:
+class Interpretation(NamedTuple):
     payloads: list[Payload]
     # The events of the plugin's runs that this call showed again.
     claims: tuple[int, ...] = ()
@@ -52,33 +53,33 @@ def interpret(
     disk_changes: Sequence[FileChanged],
     workspace: Workspace | None,
 ) -> Interpretation:
-    if not reading.happenings and not disk_changes:
+    if not reading.facts and not disk_changes:
         return Interpretation([])
-    story = _Story(ledger, workspace_id, workspace)
+    outcome = _Consequences(ledger, workspace_id, workspace)
     # A change on disk takes the place of the first claim that names it. The rest come first.
-    claims = [(at, h) for at, h in enumerate(reading.happenings) if isinstance(h, FileChanged)]
+    claims = [(at, h) for at, h in enumerate(reading.facts) if isinstance(h, FileChanged)]
     dropped = {at for at, _ in claims[_MOST_CLAIMS:]}
     claims = claims[:_MOST_CLAIMS]
     on_disk: dict[int, list[FileChanged]] = {}
     for change in disk_changes:
         at, claim = next((c for c in claims if names_file(c[1], change)), (-1, change))
         if claim.summary and not change.summary:
-            change = change.model_copy(update={"summary": claim.summary})
+            change = change.model_copy(update=claim.model_dump(include=_SUMMARY_FIELDS))
         on_disk.setdefault(at, []).append(change)
-    story.add_patches(on_disk.get(-1, []))
-    for at, happening in enumerate(reading.happenings):
-        story.is_last = at == len(reading.happenings) - 1
-        if isinstance(happening, FileChanged):
+    outcome.add_patches(on_disk.get(-1, []))
+    for at, fact in enumerate(reading.facts):
+        outcome.is_last = at == len(reading.facts) - 1
+        if isinstance(fact, FileChanged):
             if at not in dropped:
-                story.add_claim(happening, on_disk.get(at, []))
-        elif isinstance(happening, ConsoleRun):
-            story.add_run(happening)
+                outcome.add_claim(fact, on_disk.get(at, []))
+        elif isinstance(fact, ConsoleRun):
+            outcome.add_run(fact)
         else:
-            story.add_result(happening)
-    return Interpretation(story.payloads, tuple(story.claims))
+            outcome.add_result(fact)
+    return Interpretation(outcome.payloads, tuple(outcome.claims))
 
 
-class _Story:
+class _Consequences:
     """The payloads so far, and the workspace as they leave it: each step sees the ones before."""
 
     def __init__(self, ledger: Ledger, workspace_id: str, workspace: Workspace | None) -> None:
@@ -117,7 +118,7 @@ class _Story:
             (workspace.root, workspace.repository_root) if workspace else (None, None)
         )
         earlier = "." if run.command.startswith("cd /") else shell_folder(space, run.paths)
-        run = placed(run, root, repository, earlier)
+        run = from_repository_root(run, root, repository, earlier)
         if run.finished:
             self._clear(ANY_TEST_COMMAND)
             self._clear(identity_of(run.command, self._root))
@@ -173,20 +174,9 @@ class _Story:
 
     def _add(self, payload: Payload) -> None:
         self.payloads.append(payload)
-        space, number = self._space, self._ledger.event + len(self.payloads)
-        match payload:
-            case FileChanged():
-                change_file(space, payload, (), number)
-            # Folding a large run costs as much as recording it.
-            case TestsRan() if not self.is_last:
-                finish_run(space, payload, number)
-            case TestsRemoved():
-                remove_tests(space, payload.test_ids, number)
-            case CommandFailed():
-                error = CommandError(**payload.__dict__, event=number)
-                space.command_errors[payload.command] = error
-            case CommandCleared():
-                del space.command_errors[payload.command]
+        # Folding a large run costs as much as recording it.
+        if not (self.is_last and isinstance(payload, TestsRan)):
+            apply_to_workspace(self._space, payload, (), self._ledger.event + len(self.payloads))
 
 
 def _draft(space: WorkspaceLedger) -> WorkspaceLedger:

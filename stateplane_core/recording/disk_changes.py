@@ -1,12 +1,14 @@
-"""Recording what has changed on disk since the log last looked."""
+"""Recording what has changed on disk since the log last looked, and the tests that went with it."""
 
 from collections.abc import Sequence
 
+from stateplane_core.capture.paths import Paths, is_absolute, is_temporary
+from stateplane_core.capture.runs.ids import file_of, lineage
 from stateplane_core.events.envelope import NOBODY, Origin
-from stateplane_core.events.payloads import FileChanged, Payload
+from stateplane_core.events.payloads import FileChanged, Payload, TestsRemoved
 from stateplane_core.log.journal import Journal
-from stateplane_core.state.ledger import Ledger
-from stateplane_core.workspace import Workspace
+from stateplane_core.state.ledger import SUBFOLDER, Ledger, WorkspaceLedger
+from stateplane_core.workspace.watcher import Workspace
 
 
 class DiskCheck:
@@ -35,12 +37,32 @@ def sync_disk(
     def build(ledger: Ledger) -> list[Payload]:
         seen = check.payloads(ledger)
         patches = [payload for payload in seen if isinstance(payload, FileChanged)]
-        if not any(patch.change in ("deleted", "renamed") for patch in patches):
-            return [*seen, *then]
-        # Imported late: it brings in the shell parser, which a pytest run has no other use for.
-        from stateplane_core.recording.runs.verdicts import failures_of_deleted_files
-
         gone = failures_of_deleted_files(ledger.workspace(journal.workspace_id), patches)
         return [*seen, *gone, *then]
 
     return journal.write(build, origin)
+
+
+def failures_of_deleted_files(
+    space: WorkspaceLedger, changes: Sequence[FileChanged]
+) -> list[Payload]:
+    # Patches start from the workspace, and test ids from its repository's root.
+    folder = space.disk.files.get(SUBFOLDER, ".")
+    deleted = {Paths().spell_test_file(path, folder) for path in removed_paths(changes)}
+    # Where the project's root is unknown, a full path ends with the test's own.
+    for path in [path for path in deleted if is_absolute(path) and not is_temporary(path)]:
+        parts = path.split("/", 50)
+        deleted |= {"/".join(parts[at:]) for at in range(2, len(parts) - 1)}
+    gone = tuple(
+        test
+        for test, failure in (space.open_failures.items() if deleted else ())
+        if failure.file in deleted
+        # A report's ids may be no paths, and its files may be on another machine.
+        or (failure.source != "junit" and not deleted.isdisjoint(lineage(file_of(test))))
+    )
+    return [TestsRemoved(test_ids=gone)] if gone else []
+
+
+def removed_paths(changes: Sequence[FileChanged]) -> list[str]:
+    renamed = [change.old_path for change in changes if change.change == "renamed"]
+    return [*(c.path for c in changes if c.change == "deleted"), *filter(None, renamed)]

@@ -10,16 +10,16 @@ from stateplane_core.base.errors import StatePlaneError, StoreError
 from stateplane_core.base.text import fingerprint, shorten
 from stateplane_core.base.warn import Warner
 from stateplane_core.capture.call import ToolCall
-from stateplane_core.capture.reader import Reader
 from stateplane_core.capture.reading import Reading
 from stateplane_core.events.envelope import NOBODY, Origin
-from stateplane_core.events.payloads import DecisionMade, FileChanged, Payload, ToolCalled
+from stateplane_core.events.payloads import CallKind, DecisionMade, FileChanged, Payload, ToolCalled
 from stateplane_core.log.journal import Journal
 from stateplane_core.recording.consequences import interpret
 from stateplane_core.recording.disk_changes import DiskCheck, sync_disk
+from stateplane_core.recording.hook import Reader
 from stateplane_core.safety.screening import mask, risks_in
 from stateplane_core.state.ledger import Ledger
-from stateplane_core.workspace import Workspace
+from stateplane_core.workspace.watcher import Workspace
 
 RECALL_TOOL = "stateplane_recall"
 
@@ -140,6 +140,14 @@ def _tool_called(call: ToolCall, reading: Reading) -> tuple[ToolCalled, dict[str
         failed_edits=reading.failed_edits,
         current_file=reading.current_file,
         shows_source=reading.shows_source,
+        kind=_kind(reading),
+        shell_folder=reading.shell_folder,
     )
     texts = {evidence: call.output, kept_arguments: arguments}
     return called, {hash: text for hash, text in texts.items() if hash}
+
+
+def _kind(reading: Reading) -> CallKind:
+    if reading.kind in ("edit", "plan"):
+        return "edit" if reading.kind == "edit" else "note"
+    return "read" if reading.viewed and not reading.is_compound else "other"

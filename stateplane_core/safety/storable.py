@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from stateplane_core.base.text import mend, strip_escapes
+from stateplane_core.base.text import mend, printable, shorten, strip_escapes
 from stateplane_core.safety.redaction import redact
 
 MAX_TEXT_CHARS = 16_000_000
@@ -47,3 +47,8 @@ def as_text(output: object) -> str:
     if isinstance(output, (Mapping, list, tuple)):
         return json.dumps(map_strings(output, str), ensure_ascii=False)
     return str(output)
+
+
+def safe_excerpt(text: str, limit: int) -> str:
+    """Redacted before it is shortened, so that no secret is cut in two."""
+    return shorten(redact(printable(text)).strip(), limit)

@@ -1,15 +1,18 @@
 """What a patch does to the touched files, and to the rules that protect them."""
 
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Iterable
+from functools import lru_cache
 
 from stateplane_core.events.payloads import Change, DiskSeen, FileChanged
 from stateplane_core.state import reopening
 from stateplane_core.state.ledger import HISTORY, WorkspaceLedger, put
-from stateplane_core.state.protection import rules_protecting
 from stateplane_core.state.records import Constraint, TouchedFile, Violation
 
 # In place of a hash: the file does not exist.
 ABSENT = ""
+_GLOB_PART = re.compile(r"\*\*/|\*\*|\*|\?|\[!?\w[\w.-]*\]|.", re.DOTALL)
+_WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 
 def change_file(
@@ -46,11 +49,12 @@ def _touch(
     after = ABSENT if patch.change == "deleted" else patch.after_hash
     original = earlier.original_hash if earlier else before
     old_path = patch.old_path or (earlier.old_path if earlier else None)
+    is_unchanged = earlier is not None and after is not None and after == earlier.hash
     touched = TouchedFile(
         path=patch.path,
         change=_net_change(patch, original, after, old_path),
         old_path=old_path,
-        summary=patch.summary or _lasting_summary(earlier, after),
+        summary=_summary(space, patch, is_unchanged=is_unchanged),
         original_hash=original,
         hash=after,
         added_lines=_sum(earlier.added_lines if earlier else None, patch.added_lines),
@@ -77,12 +81,13 @@ def _touch(
             )
 
 
-def _lasting_summary(earlier: TouchedFile | None, now: str | None) -> str:
+def _summary(space: WorkspaceLedger, patch: FileChanged, *, is_unchanged: bool) -> str:
     """A description outlasts a further change, but a quoted line may be gone."""
-    if not earlier:
+    earlier = space.summarized_by.pop(patch.path, None)
+    if not patch.summary and (not earlier or (earlier.summary_kind == "line" and not is_unchanged)):
         return ""
-    is_quote = earlier.summary.startswith(("+ ", "- "))
-    return "" if is_quote and (now is None or now != earlier.hash) else earlier.summary
+    source = space.summarized_by[patch.path] = earlier if earlier and not patch.summary else patch
+    return source.summary
 
 
 def _is_back(patch: FileChanged, original: str | None, now: str | None) -> bool:
@@ -105,3 +110,32 @@ def _net_change(
 
 def _sum(earlier: int | None, lines: int | None) -> int | None:
     return earlier if lines is None else (earlier or 0) + lines
+
+
+def rules_protecting(path: str, rules: Iterable[Constraint]) -> list[Constraint]:
+    return [rule for rule in rules if any(matches(glob, path) for glob in rule.protects)]
+
+
+def matches(glob: str, path: str) -> bool:
+    return bool(_glob(glob).fullmatch(path))
+
+
+@lru_cache(maxsize=1024)
+def _glob(pattern: str) -> re.Pattern[str]:
+    """As in .gitignore: a name without a slash matches at any depth, and a folder covers its files.
+
+    Ours and not a library's, because replay must not change with what is installed.
+    """
+    pattern = pattern.rstrip("/")
+    anywhere = "" if "/" in pattern else "(?:.*/)?"
+    parts = _GLOB_PART.findall(pattern.removeprefix("./").removeprefix("/"))
+    try:
+        return re.compile(f"/?{anywhere}{''.join(map(_translate, parts))}(?:/.*)?", re.DOTALL)
+    except re.error:
+        return re.compile(re.escape(pattern))
+
+
+def _translate(part: str) -> str:
+    if len(part) > 1 and part.startswith("["):
+        return part.replace("[!", "[^")
+    return _WILDCARDS.get(part) or re.escape(part)

@@ -11,7 +11,7 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from stateplane_core.events.envelope import MAIN_BRANCH
-from stateplane_core.events.payloads import Subtask
+from stateplane_core.events.payloads import FileChanged, Subtask
 from stateplane_core.state.records import (
     Action,
     CommandError,
@@ -67,12 +67,16 @@ class WorkspaceLedger:
     learned_procedures: dict[str, Procedure] = field(default_factory=dict)
     command_errors: dict[str, CommandError] = field(default_factory=dict)
     touched_files: dict[str, TouchedFile] = field(default_factory=dict)
+    # The patch whose summary each touched file shows.
+    summarized_by: dict[str, FileChanged] = field(default_factory=dict)
     viewed_files: dict[str, ViewedFile] = field(default_factory=dict)
     patches: dict[int, str] = field(default_factory=dict)
     violations: dict[str, Violation] = field(default_factory=dict)
     actions: dict[int, Action] = field(default_factory=dict)
     evidence: dict[str, Evidence] = field(default_factory=dict)
     current_file: str | None = None
+    # The newest call that ran `cd`, and where that led.
+    last_cd: tuple[int, str] = (0, ".")
     disk: Disk = field(default_factory=Disk)
 
 

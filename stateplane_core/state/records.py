@@ -6,6 +6,7 @@ from pydantic import JsonValue
 
 from stateplane_core.base.models import Frozen
 from stateplane_core.events.payloads import (
+    CallKind,
     Change,
     RiskStatus,
     RunSource,
@@ -135,6 +136,7 @@ class Action(Frozen):
     """A finished tool call. Its output is recalled by its event number."""
 
     tool: str
+    kind: CallKind = "other"
     summary: str
     outcome: str
     exit_code: int | None

@@ -1,10 +1,11 @@
 """Events in, state out. No clock, file, environment, randomness or plugin."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from stateplane_core.events import payloads as p
 from stateplane_core.events.envelope import Event
 from stateplane_core.state import failures, files
+from stateplane_core.state.files import rules_protecting
 from stateplane_core.state.ledger import (
     HISTORY,
     RECENT,
@@ -13,7 +14,6 @@ from stateplane_core.state.ledger import (
     WorkspaceLedger,
     put,
 )
-from stateplane_core.state.protection import rules_protecting
 from stateplane_core.state.records import (
     Action,
     CommandError,
@@ -50,7 +50,8 @@ def apply(draft: Ledger, event: Event) -> None:
         return
     _apply_to_session(draft, event)
     _apply_to_branch(draft, event)
-    _apply_to_workspace(draft, draft.workspaces[event.workspace], event)
+    rules = draft.constraints.values()
+    apply_to_workspace(draft.workspaces[event.workspace], event.payload, rules, event.number)
 
 
 def _apply_to_session(draft: Ledger, event: Event) -> None:
@@ -128,11 +129,12 @@ def _decide(branch: BranchLedger, made: p.DecisionMade, number: int) -> None:
     put(branch.decisions, made.title, decision)
 
 
-def _apply_to_workspace(draft: Ledger, space: WorkspaceLedger, event: Event) -> None:
-    number = event.number
-    match payload := event.payload:
+def apply_to_workspace(
+    space: WorkspaceLedger, payload: p.Payload, rules: Collection[Constraint], number: int
+) -> None:
+    match payload:
         case p.FileChanged():
-            files.change_file(space, payload, draft.constraints.values(), number)
+            files.change_file(space, payload, rules, number)
         case p.DiskSeen():
             files.see_disk(space, payload, number)
         case p.TestsStarted():
@@ -151,6 +153,7 @@ def _apply_to_workspace(draft: Ledger, space: WorkspaceLedger, event: Event) -> 
 def _finish_action(space: WorkspaceLedger, call: p.ToolCalled, number: int) -> None:
     action = Action(
         tool=call.name,
+        kind=call.kind or "other",
         summary=call.summary,
         outcome=call.outcome,
         exit_code=call.exit_code,
@@ -172,6 +175,8 @@ def _finish_action(space: WorkspaceLedger, call: p.ToolCalled, number: int) -> N
         put(space.evidence, call.evidence, evidence, RECENT)
     for path in call.viewed:
         put(space.viewed_files, path, ViewedFile(path=path, event=number), HISTORY // 5)
+    if call.shell_folder:
+        space.last_cd = (number, call.shell_folder)
     space.current_file = call.current_file or space.current_file
     for started, run in list(space.test_runs.items()) if call.claims else ():
         if run.event in call.claims:

@@ -1,4 +1,4 @@
-"""Hashing files as git does, and keeping their recent contents to count lines against."""
+"""Listing files, hashing them as git does, and keeping recent contents to count lines against."""
 
 import hashlib
 import os
@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from stateplane_core.state.files import ABSENT
 from stateplane_core.workspace.git import Git, WorkspaceError
+from stateplane_core.workspace.names import Unwatched, spelled
 
 LARGEST_HASHED = 128 * 2**20
 TOTAL_HASHED = 2**30
@@ -19,6 +20,7 @@ TOTAL_KEPT = 32 * 2**20
 UNREAD = "unread:"
 
 _SECOND = 10**9
+MOST_ENTRIES = 50_000
 
 
 class _Known(NamedTuple):
@@ -120,3 +122,30 @@ def _has_settled(facts: os.stat_result, now: int) -> bool:
     changed = max(facts.st_ctime_ns, facts.st_mtime_ns)
     clock_tick = _SECOND // 20 if changed % _SECOND else 2 * _SECOND
     return now - changed > clock_tick
+
+
+def list_files(root: Path, unwatched: Unwatched) -> list[bytes]:
+    """For a workspace that git does not track."""
+    files: list[bytes] = []
+    folders = [b""]
+    for folder in folders:
+        try:
+            entries = os.scandir(os.path.join(bytes(root), folder))
+        except (FileNotFoundError, NotADirectoryError, PermissionError):
+            if not folder:
+                raise
+            continue
+        with entries:
+            for entry in entries:
+                path = folder + entry.name
+                if entry.is_dir(follow_symlinks=False):
+                    if not unwatched.folder(spelled(path)):
+                        folders.append(path + b"/")
+                elif not unwatched.file(spelled(path)):
+                    files.append(path)
+                if len(files) + len(folders) > MOST_ENTRIES:
+                    raise WorkspaceError(
+                        f"the workspace {root} is not a git repository and holds more than "
+                        f"{MOST_ENTRIES:,} files. Run `git init` there, or name a smaller folder."
+                    )
+    return files

@@ -1,6 +1,7 @@
-"""What the files on disk add to a run's command."""
+"""What the files on disk add to a test run: pytest's settings, and where its files are."""
 
 import configparser
+import os
 import re
 import shlex
 import tomllib
@@ -8,15 +9,18 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-# In pytest's order: each file, and where in it the settings are.
-_CONFIGURATION = (
-    ("pytest.toml", ("pytest",)),
-    ("pytest.ini", ("pytest",)),
-    (".pytest.ini", ("pytest",)),
-    ("pyproject.toml", ("tool", "pytest")),
-    ("tox.ini", ("pytest",)),
-    ("setup.cfg", ("tool:pytest",)),
-)
+from stateplane_core.base.locations import repository_root
+
+# In pytest's order, each with the tables that it may keep its keys in.
+CONFIG_FILES = {
+    "pytest.toml": ["pytest"],
+    ".pytest.toml": ["pytest"],
+    "pytest.ini": ["pytest"],
+    ".pytest.ini": ["pytest"],
+    "pyproject.toml": ["tool.pytest.ini_options", "tool.pytest"],
+    "tox.ini": ["pytest"],
+    "setup.cfg": ["tool:pytest"],
+}
 _LARGEST_FILE = 2_000_000
 
 
@@ -30,7 +34,7 @@ class Settings(NamedTuple):
 
 
 def configures_pytest(path: str) -> bool:
-    return path.rpartition("/")[2] in ("conftest.py", *dict(_CONFIGURATION))
+    return path.rpartition("/")[2] in ("conftest.py", *CONFIG_FILES)
 
 
 class Project:
@@ -53,10 +57,10 @@ class Project:
 
     def pytest_settings(self, cwd: str) -> Settings:
         for folder in (Path(cwd), *Path(cwd).parents):
-            for name, keys in _CONFIGURATION:
-                with suppress(ValueError, KeyError, TypeError, configparser.Error):
-                    if (text := self._text(f"{folder}/{name}")) is not None:
-                        return _settings(folder.as_posix(), _table(name, text, keys))
+            for name in CONFIG_FILES:
+                with suppress(ValueError, TypeError, configparser.Error):
+                    if (keys := keys_in(name, self._text(f"{folder}/{name}") or "")) is not None:
+                        return _settings(folder.as_posix(), keys)
         return Settings()
 
     def _text(self, path: str) -> str | None:
@@ -67,16 +71,20 @@ class Project:
         return None
 
 
-def _table(name: str, text: str, keys: tuple[str, ...]) -> dict[str, Any]:
-    table: Any
-    if name.endswith(".toml"):
-        table = tomllib.loads(text)
-    else:
-        table = configparser.ConfigParser(interpolation=None)
-        table.read_string(text)
-    for key in keys:
-        table = table[key]
-    return dict(table.get("ini_options", table))
+def keys_in(name: str, text: str) -> dict[str, Any] | None:
+    """The keys that a configuration file gives pytest. None if it has no table for them."""
+    if not name.endswith(".toml"):
+        parser = configparser.ConfigParser(interpolation=None, strict=False, allow_no_value=True)
+        parser.read_string(text)
+        return next((dict(parser[at]) for at in CONFIG_FILES[name] if at in parser), None)
+    tables = tomllib.loads(text)
+    for place in CONFIG_FILES[name]:
+        table: Any = tables
+        for part in place.split("."):
+            table = table.get(part) if isinstance(table, dict) else None
+        if isinstance(table, dict):
+            return table
+    return None
 
 
 def _settings(folder: str, table: dict[str, Any]) -> Settings:
@@ -86,3 +94,12 @@ def _settings(folder: str, table: dict[str, Any]) -> Settings:
         if key in Settings._fields[1:]
     }
     return Settings(folder, **given)
+
+
+def from_repository(report: Path, file: str) -> str:
+    """A report counts from pytest's rootdir, which may lie between it and the repository's root."""
+    if root := repository_root(report.resolve().parent):
+        for folder in report.resolve().relative_to(root).parents:
+            if os.path.isfile(f"{root / folder}/{file}"):
+                return (folder / file).as_posix()
+    return file

@@ -11,7 +11,7 @@ from langchain_core.tools import tool
 from examples.fix_a_bug.scripted_server import call
 from stateplane import StatePlaneError, StatePlaneSession
 from stateplane_core.store.sqlite_connection import SharedConnection
-from stateplane_core.workspace import Workspace
+from stateplane_core.workspace.watcher import Workspace
 from stateplane_langgraph import sessions, wrap_node
 from tests.chat import blocks, text_of
 from tests.core.test_outages import failing_writes

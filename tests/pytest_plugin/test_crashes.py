@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from stateplane import StatePlaneSession
-from stateplane_core.recording.plugin_runs import RunNotes
+from stateplane_core.recording.runs.plugin import RunNotes
 from stateplane_core.session import engine_of
 from tests.pytest_plugin.project import FAILING, PASSING, XDIST, ids, our_lines
 

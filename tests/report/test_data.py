@@ -2,9 +2,8 @@ import json
 import random
 
 from stateplane import StatePlaneContextPolicy, StatePlaneSession
-from stateplane.report.data import page_data
+from stateplane.report.data import cached_costs, page_data
 from stateplane.report.rows import STATE_PARTS, rows_in
-from stateplane.report.steps import cached_costs
 from stateplane_core.events.payloads import Cut, PromptSent
 from stateplane_core.session import engine_of
 from stateplane_core.window.explain import past_prompt

@@ -10,7 +10,8 @@ from stateplane_core.base.errors import StatePlaneError
 from stateplane_core.events.payloads import DiskSeen
 from stateplane_core.state.files import change_file, see_disk
 from stateplane_core.state.ledger import WorkspaceLedger
-from stateplane_core.workspace import Workspace, contents, folder
+from stateplane_core.workspace import contents
+from stateplane_core.workspace.watcher import Workspace
 
 
 class Watched:
@@ -225,7 +226,7 @@ def test_threads_see_the_same(repo):
 def test_a_workspace_that_cannot_be_read_is_one_error(repo, tmp_path, monkeypatch):
     with pytest.raises(StatePlaneError, match=r"cannot read the workspace .*nowhere"):
         Workspace(tmp_path / "nowhere").scan()
-    monkeypatch.setattr(folder, "MOST_ENTRIES", 2)
+    monkeypatch.setattr(contents, "MOST_ENTRIES", 2)
     with pytest.raises(StatePlaneError, match="not a git repository and holds more than 2"):
         Workspace(tmp_path).scan()
     monkeypatch.setattr(contents, "TOTAL_HASHED", 10)

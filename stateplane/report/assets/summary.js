@@ -20,7 +20,8 @@ function showSummary() {
   const state = stateAt(lastStep);
   const { open_failures: failing, violations: broken, constraints: rules, command_errors: errors } = state;
   const fixed = data.tests.filter(([, standing]) => standing === "fixed").length;
-  const changed = state.touched_files.filter((file) => !/^(reverted|created and deleted)/.test(file.detail));
+  const undone = new Set(data.undoneFiles);
+  const changed = state.touched_files.filter((file) => !undone.has(rowAt(file.row).title));
   const tested = data.runSteps.length > 0;
   const rulesFigure = broken.length
     ? figure(number(rules.length), counted(broken.length, "violation"), "bad")

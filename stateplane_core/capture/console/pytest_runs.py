@@ -24,6 +24,14 @@ _SIGN = re.compile(
     re.M,
 )
 _MOST_RUNS = 200
+_PLUGIN_HEADER = re.compile(r"^Test session starts \(platform: .*", re.M)
+_HEADING = re.compile(r"^―++ (.{1,5000}) ―++$", re.M)
+_RESULTS = re.compile(
+    r"^Results \((?P<seconds>\d[\d.]{0,15}+s)[^\n)]{0,20}+\):"
+    r"(?P<rows>(?:\n ++(?:\d{1,9} [a-z ]{1,30}+$|- .*+))++)",
+    re.M,
+)
+_RESULT_ROW = re.compile(r"^ ++(\d.*)", re.M)
 
 
 def split_runs(output: str, *, only_one: bool, is_whole: bool) -> list[str]:
@@ -65,3 +73,16 @@ def split_runs(output: str, *, only_one: bool, is_whole: bool) -> list[str]:
         runs[-1].append(output[position:])
     texts = ["".join(parts) for parts in runs[-_MOST_RUNS:]]
     return [text for text in texts if _SIGN.search(text)]
+
+
+def as_plain_pytest(output: str) -> str:
+    """The output of pytest-sugar and pytest-pretty, respelled as pytest's own."""
+    if "Results (" in output:
+        output = _RESULTS.sub(_summary_line, output)
+    if "Test session starts (" in output:
+        output = _PLUGIN_HEADER.sub("=== test session starts ===", output)
+    return _HEADING.sub(r"___ \1 ___", output) if "― " in output else output
+
+
+def _summary_line(results: re.Match[str]) -> str:
+    return f"=== {', '.join(_RESULT_ROW.findall(results['rows']))} in {results['seconds']} ==="

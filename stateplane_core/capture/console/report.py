@@ -9,6 +9,10 @@ class Fault(NamedTuple):
     message: str = ""
     location: str | None = None
 
+    @property
+    def headline(self) -> str:
+        return ": ".join(filter(None, (self.error_type, self.message)))
+
 
 class Totals(NamedTuple):
     passed: int = 0

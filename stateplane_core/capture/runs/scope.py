@@ -6,8 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
-from stateplane_core.capture.runs.ids import file_of, lineage, name_of
-from stateplane_core.capture.runs.keywords import surely_matches
+from stateplane_core.capture.runs.ids import file_of, lineage, name_of, surely_matches
 from stateplane_core.capture.shell.options import names, split_options, without_braces
 from stateplane_core.capture.shell.steps import Step
 from stateplane_core.capture.shell.syntax import parse

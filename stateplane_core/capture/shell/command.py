@@ -4,20 +4,19 @@ import re
 import shlex
 
 from stateplane_core.base.text import shorten
-from stateplane_core.capture.claims import claim_of, written_by
-from stateplane_core.capture.effects import Edited, Ran
+from stateplane_core.capture.call import Edited, Ran
+from stateplane_core.capture.edits import claim_of, written_by
 from stateplane_core.capture.paths import Paths, guess_root, is_absolute, is_source, is_within
 from stateplane_core.capture.reading import (
     CommandResult,
     ConsoleRun,
-    Happening,
+    Fact,
     Kind,
     Reading,
     Written,
 )
-from stateplane_core.capture.shell.edits import STASHED, UNSTASHED, edits_of, printed
-from stateplane_core.capture.shell.outcomes import CANNOT_OPEN
-from stateplane_core.capture.shell.programs import Fates, fates_of
+from stateplane_core.capture.shell.edits import edits_of, printed
+from stateplane_core.capture.shell.outcomes import CANNOT_OPEN, Fates, fates_of
 from stateplane_core.capture.shell.roles import (
     GREPS,
     Role,
@@ -28,13 +27,14 @@ from stateplane_core.capture.shell.roles import (
     role_of,
 )
 from stateplane_core.capture.shell.steps import Step, steps_of
-from stateplane_core.capture.shell.syntax import parse
+from stateplane_core.capture.shell.syntax import Script, parse
 from stateplane_core.capture.wrappers import Unwrapped
 from stateplane_core.events.payloads import FileChanged
 
 _ROOTDIR = re.compile(r"^rootdir: ([^,\n]++)", re.M)
 _MATCHED_FILE = re.compile(r"([^\s:]{1,300}?\.\w{1,8}+)(?:[:-]|$)")
 _DIFFED_FILE = re.compile(r"^diff --git \S++ (\S++)", re.M)
+_SEPARATOR = re.compile(r"&&|\|\||[;\n]")
 _LONGEST_COMMAND = 2000
 
 
@@ -52,7 +52,7 @@ def read_command(ran: Ran, result: Unwrapped, root: str | None) -> Reading:
     elsewhere = _on_other_code(
         {at: s for at, s in enumerate(steps) if fates.outcomes[at] != "skipped"}
     )
-    happenings: list[Happening] = []
+    facts: list[Fact] = []
     written: list[Written] = []
     viewed: dict[str, None] = {}
     failed_edits: dict[str, None] = {}
@@ -64,13 +64,13 @@ def read_command(ran: Ran, result: Unwrapped, root: str | None) -> Reading:
         if step.program == "mv" and at in elsewhere:
             continue
         if at not in elsewhere[1:-1]:
-            happenings += fates.results.get(at, ())
+            facts += fates.results.get(at, ())
         for edit in edits_of(step, piped):
             claim = claim_of(edit, paths, step.cwd)
             if _was_refused(edit, step, roles[at], fates, at):
                 failed_edits[claim.path] = None
             else:
-                happenings.append(claim)
+                facts.append(claim)
                 written += written_by(edit, claim)
                 current_file = claim.path if _is_one_file(claim) else current_file
         piped = printed(step, piped)
@@ -81,12 +81,13 @@ def read_command(ran: Ran, result: Unwrapped, root: str | None) -> Reading:
     kind = _kind(steps, roles)
     found_nothing = result.exit_code == 1 and kind == "search" and not result.output.strip()
     has_failed = "failed" in fates.outcomes or bool(result.exit_code)
+    outline = script.outline.strip().replace("\\\n", " ") if ran.command else ""
     return Reading(
         kind=kind,
-        summary=script.outline.strip().replace("\\\n", " ").replace("\n", "; ")
-        if ran.command
-        else "",
-        outcome=_outcome(happenings),
+        summary=outline.replace("\n", "; "),
+        is_compound=bool(_SEPARATOR.search(outline)),
+        shell_folder=_folder_after(script) if any(s.program == "cd" for s in steps) else None,
+        outcome=_outcome(facts),
         output=result.output,
         exit_code=result.exit_code,
         failed=has_failed and not found_nothing,
@@ -96,7 +97,7 @@ def read_command(ran: Ran, result: Unwrapped, root: str | None) -> Reading:
         current_file=current_file,
         may_write=not script.is_plain or any(map(may_write, steps, roles)),
         written=tuple(written),
-        happenings=_without_stashed_results(happenings),
+        facts=_without_stashed_results(facts),
     )
 
 
@@ -112,6 +113,11 @@ def paths_for(root: str | None, steps: list[Step], output: str = "") -> Paths:
     if rootdir and not folder and any(step.program in ("pytest", "py.test") for step in steps):
         return Paths(guess_root(rootdir.removesuffix(f"/{steps[-1].cwd}")))
     return Paths(guess_root(folder) if folder else None)
+
+
+def _folder_after(script: Script) -> str:
+    last = steps_of(script.commands + parse("pwd").commands)[-1]
+    return shorten(last.cwd or ".", _LONGEST_COMMAND)
 
 
 def _was_refused(edit: Edited, step: Step, role: Role, fates: Fates, at: int) -> bool:
@@ -187,12 +193,12 @@ def matches_source(output: str) -> bool:
     return bool(files) and all(map(is_source, files))
 
 
-def _outcome(happenings: list[Happening]) -> str:
-    for each in reversed(happenings):
+def _outcome(facts: list[Fact]) -> str:
+    for each in reversed(facts):
         if isinstance(each, CommandResult) and each.fault:
-            return ": ".join(filter(None, each.fault[:2]))
-    runs = [each.report for each in happenings if isinstance(each, ConsoleRun)]
-    faults = [": ".join(filter(None, f[:2])) for run in runs[-1:] for f in run.failures.values()]
+            return each.fault.headline
+    runs = [each.report for each in facts if isinstance(each, ConsoleRun)]
+    faults = [fault.headline for run in runs[-1:] for fault in run.failures.values()]
     return "; ".join(run.summary for run in runs if run.summary) or "".join(faults[:1])
 
 
@@ -209,12 +215,12 @@ def _is_checkout(step: Step) -> bool:
     return step.program == "git" and git_command(step)[0] in ("checkout", "switch")
 
 
-def _without_stashed_results(happenings: list[Happening]) -> tuple[Happening, ...]:
+def _without_stashed_results(facts: list[Fact]) -> tuple[Fact, ...]:
     """What ran between `git stash` and `git stash pop` says nothing about the present code."""
-    marks = [each.summary if isinstance(each, FileChanged) else "" for each in happenings]
-    if STASHED not in marks or UNSTASHED not in marks[marks.index(STASHED) :]:
-        return tuple(happenings)
-    start = marks.index(STASHED)
-    end = marks.index(UNSTASHED, start)
-    kept = [h for h in happenings[start:end] if isinstance(h, FileChanged) and h.summary != STASHED]
-    return (*happenings[:start], *kept, *happenings[end + 1 :])
+    marks = [fact.summary_kind if isinstance(fact, FileChanged) else None for fact in facts]
+    if "stash" not in marks or "unstash" not in marks[(start := marks.index("stash")) :]:
+        return tuple(facts)
+    end = marks.index("unstash", start)
+    edits = (fact for fact in facts[start:end] if isinstance(fact, FileChanged))
+    kept = (edit for edit in edits if edit.summary_kind != "stash")
+    return (*facts[:start], *kept, *facts[end + 1 :])

@@ -5,16 +5,11 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 
-from stateplane_core.capture.effects import Edited
-from stateplane_core.capture.scripts import files_written
+from stateplane_core.capture.call import Edited
+from stateplane_core.capture.edits import edits_in_patch, files_written
 from stateplane_core.capture.shell.options import names, split_options, without_braces
 from stateplane_core.capture.shell.roles import edits_in_place, git_command, output_files
 from stateplane_core.capture.shell.steps import Step
-from stateplane_core.capture.tools.patches import edits_in_patch
-
-# Summaries by which an edit of "." says which files it means.
-STASHED = "git stash"
-UNSTASHED = "git stash pop"
 
 _DRAFT = re.compile(r"^/tmp/|(?:^|[/._])(?:tmp|temp|new)$|(?:^|/)te?mp\.\w++$")
 
@@ -129,9 +124,12 @@ def _by_git(step: Step, text: str | None) -> list[Edited]:
         edits = [Edited(".", "reverted")]
     elif command == "stash" and operands[:1] in ([], ["push"], ["save"]):
         paths = operands[1:] if operands[:1] == ["push"] else []
-        edits = [Edited(path, "reverted", summary=STASHED) for path in paths or ["."]]
+        edits = [
+            Edited(path, "reverted", summary="git stash", summary_kind="stash")
+            for path in paths or ["."]
+        ]
     elif command == "stash" and operands[0] in ("pop", "apply"):
-        edits = [Edited(".", summary=UNSTASHED)]
+        edits = [Edited(".", summary="git stash pop", summary_kind="unstash")]
     elif command == "restore" and ("--staged" not in arguments or "--worktree" in arguments):
         edits = [Edited(path, "reverted") for path in operands]
     elif command == "checkout":

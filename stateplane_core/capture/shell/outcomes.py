@@ -1,14 +1,27 @@
-"""Which steps of a script ran, and which failed. One exit code has to serve them all."""
+"""Which steps of a script ran, and how each fared. One exit code has to serve them all."""
 
 import posixpath
 import re
 from collections.abc import Collection
+from dataclasses import dataclass, replace
 from typing import Literal
 
-from stateplane_core.capture.console.errors import frame_files
-from stateplane_core.capture.console.other_languages import crash_in, diagnostic_in
+from stateplane_core.base.text import one_line, shorten
+from stateplane_core.capture.console.errors import (
+    crash_in,
+    diagnostic_in,
+    find_error,
+    frame_files,
+    traceback_in,
+)
+from stateplane_core.capture.console.report import Fault, Report
+from stateplane_core.capture.paths import Paths
+from stateplane_core.capture.reading import CommandResult, ConsoleRun
+from stateplane_core.capture.runs.scope import Scope, scope_of
 from stateplane_core.capture.shell.roles import Role, output_files
+from stateplane_core.capture.shell.runs import filters_of, logs_shown, runs_in
 from stateplane_core.capture.shell.steps import Step
+from stateplane_core.capture.wrappers import CUT, Unwrapped
 
 # "ran" is all that we know of most steps.
 Outcome = Literal["succeeded", "failed", "ran", "skipped"]
@@ -29,6 +42,11 @@ CANNOT_OPEN = (
     "Directory nonex",
 )
 _MOST_COMPLAINTS = 200
+_OTHER_TEST_COMMAND = re.compile(
+    r"(?:(?:npm|pnpm|yarn|bun)(?: run)?|go|cargo|dotnet|make|just|mvn|gradlew?|mix|swift) test\b"
+    r"|(?:jest|vitest|mocha|rspec|phpunit|ctest)\b"
+)
+_LONGEST_CHAIN = 4000
 
 
 class Complaints:
@@ -111,3 +129,130 @@ def culprit(steps: list[Step], roles: list[Role], suspects: list[int], output: s
         programs.reverse()
     named = [at for at in programs if f"{steps[at].program}: " in output[-2000:]]
     return next(iter(named or programs), None)
+
+
+@dataclass
+class Fates:
+    outcomes: list[Outcome]
+    complaints: Complaints
+    results: dict[int, list[ConsoleRun] | list[CommandResult]]
+    was_refused: bool
+
+
+def fates_of(steps: list[Step], roles: list[Role], result: Unwrapped, paths: Paths) -> Fates:
+    output, exit_code = result.output, result.exit_code
+    decisive = deciding_steps(steps)
+    is_proven = set(decisive) if exit_code == 0 else set()
+    in_doubt = [at for at in range(len(steps)) if at not in is_proven]
+    complaints = Complaints(output if in_doubt else "", steps)
+    failed = {at for at in in_doubt if roles[at] != "program" and complaints.about(steps[at])}
+    runs = runs_in(steps, roles, result, paths)
+    never_started = [at for at, found in runs.items() if _never_started(found[-1].report)]
+    suspects = [at for at in in_doubt if roles[at] == "program"]
+    suspects = [at for at in suspects if at not in runs or at in never_started]
+    failed |= {at for at, found in runs.items() if _has_failures(found[-1].report)}
+    passed = runs.keys() - failed - set(never_started)
+    reached = outcomes_of(steps, failed, passed, exit_code)
+    suspects = [at for at in suspects if reached[at] != "skipped"]
+
+    # Tracebacks of failing tests, and the contents of viewed files, are no program's error.
+    is_explained = any(at in failed for at in runs if at not in never_started)
+    is_mixed = is_explained or (
+        exit_code == 0
+        and any(r == "view" and s.after != "|" for r, s in zip(roles, steps, strict=True))
+    )
+    is_mixed = is_mixed and not any(filters_of(steps[at], steps) for at in suspects)
+    fault = find_error(output) if suspects and not (is_mixed or is_explained) else None
+    if suspects and is_mixed and not is_explained and not logs_shown(steps, roles):
+        fault = _own_traceback(output, [steps[at] for at in suspects])
+    fault = next(filter(None, (runs[at][-1].report.crash for at in never_started)), fault)
+    if fault and fault.message.startswith(tuple(f"{steps[at].program}: " for at in failed)):
+        fault = None
+    blamed = culprit(steps, roles, suspects, output) if fault else None
+    chain = None
+    # Nothing shows that any of it ran.
+    if was_refused := result.refused and not (failed or fault or runs):
+        failed.update(range(len(steps)))
+    elif exit_code and not failed.intersection(decisive) and blamed not in decisive:
+        fallible = [at for at in decisive if roles[at] != "quiet" and at not in passed]
+        failed.update([at for at in fallible if roles[at] == "program"][:1] or fallible[-1:])
+        # An edit or a view that fails says so.
+        silent = [at for at in fallible if roles[at] not in ("edit", "view")]
+        if not fault and silent and set(silent) <= set(suspects):
+            blamed, fault = silent[0], Fault("", _last_words(output, exit_code))
+            chain = _chain([steps[at] for at in silent])
+    if blamed is not None:
+        failed.add(blamed)
+    fates = Fates(outcomes_of(steps, failed, passed, exit_code), complaints, {}, was_refused)
+
+    for at, step in enumerate(steps):
+        outcome = fates.outcomes[at]
+        if at == blamed and fault and step.command:
+            fates.results[at] = [CommandResult(chain or step.command, _placed(fault, step, paths))]
+        elif at in runs:
+            own_code = exit_code if at in is_proven or decisive == [at] else None
+            fates.results[at] = [replace(run, exit_code=own_code) for run in runs[at]]
+        elif roles[at] != "program" or not step.command or result.unfinished or result.refused:
+            continue
+        elif outcome == "succeeded" and _OTHER_TEST_COMMAND.match(_start_of(step)):
+            report = Report(step.program)
+            scope = Scope(step.program, None, is_unpredictable=True)
+            fates.results[at] = [ConsoleRun(step.command, ".", paths, scope, report, 0)]
+        elif outcome == "succeeded" or (
+            outcome == "ran" and not (fault or is_explained) and _shows_errors(step, steps, output)
+        ):
+            fates.results[at] = [CommandResult(step.command)]
+    return fates
+
+
+def _chain(steps: list[Step]) -> str:
+    """One command for programs of which any may have failed. The last one's success clears it."""
+    if len({step.cwd for step in steps}) > 1:
+        return steps[-1].command
+    later = (step.command.rpartition(" && ")[2] for step in steps[1:])
+    return shorten(" && ".join([steps[0].command, *later]), _LONGEST_CHAIN)
+
+
+def _own_traceback(output: str, suspects: list[Step]) -> Fault | None:
+    """Beside a viewed file, a traceback counts only if it passes through the script that ran."""
+    files = {file.rpartition("/")[2] for file in frame_files(output)}
+    return traceback_in(output) if any(step.program in files for step in suspects) else None
+
+
+def _has_failures(report: Report) -> bool:
+    return bool(report.failures or (report.totals and report.totals.failed))
+
+
+def _never_started(report: Report) -> bool:
+    """As when a target is misspelt."""
+    return report.stopped and not report.failures and not (report.totals and report.totals.passed)
+
+
+def _start_of(step: Step) -> str:
+    return " ".join([step.program, *step.arguments[:2]])
+
+
+def _shows_errors(step: Step, steps: list[Step], output: str) -> bool:
+    """Whether an error of this step would be in the output, although its exit code is hidden."""
+    filters = filters_of(step, steps)
+    is_muted = any(op[0] in "2&" and target != "1" for op, target in step.redirects)
+    if filters is None or step.detached or scope_of(step) or (is_muted and not filters):
+        return False
+    for later in step.filters:
+        limit = (
+            re.search(r"\d{1,9}", " ".join(later.arguments)) if later.program == "head" else None
+        )
+        if later.program == "head" and output.count("\n") + 1 >= (int(limit[0]) if limit else 10):
+            return False
+    return {"tail", "head", "tee", "cat"}.issuperset(filters) and not CUT.search(output[-300:])
+
+
+def _last_words(output: str, exit_code: int) -> str:
+    last_line = one_line(output.rstrip()[-2000:].rpartition("\n")[2])
+    return last_line or f"exit code {exit_code}"
+
+
+def _placed(fault: Fault, step: Step, paths: Paths) -> Fault:
+    if not fault.location:
+        return fault
+    return fault._replace(location=paths.spell(fault.location, step.cwd or "."))

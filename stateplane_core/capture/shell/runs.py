@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from stateplane_core.capture.console.pytest_plugins import as_plain_pytest
 from stateplane_core.capture.console.pytest_report import read_pytest
-from stateplane_core.capture.console.pytest_runs import split_runs
+from stateplane_core.capture.console.pytest_runs import as_plain_pytest, split_runs
 from stateplane_core.capture.console.report import Report
 from stateplane_core.capture.console.sympy_report import read_sympy
 from stateplane_core.capture.console.unittest_report import (

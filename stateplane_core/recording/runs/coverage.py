@@ -6,11 +6,12 @@ from fnmatch import fnmatchcase
 
 from stateplane_core.capture.paths import Paths, is_within
 from stateplane_core.capture.reading import ConsoleRun
-from stateplane_core.capture.runs.ids import file_of, is_doctest, lineage, name_of
-from stateplane_core.capture.runs.scope import Scope, pytest_scope
-from stateplane_core.recording.runs.verdicts import respell, runs_by_event, runs_that_saw, scope_in
+from stateplane_core.capture.runs.ids import file_of, is_doctest, lineage, name_of, respell
+from stateplane_core.capture.runs.scope import Scope, pytest_scope, scope_of
+from stateplane_core.capture.shell.steps import steps_of
+from stateplane_core.capture.shell.syntax import parse
 from stateplane_core.state.ledger import WorkspaceLedger
-from stateplane_core.state.records import Failure
+from stateplane_core.state.records import Failure, TestRun
 from stateplane_core.workspace.pytest_config import Project, Settings, configures_pytest
 
 
@@ -43,9 +44,9 @@ class Coverage:
         is_shown = file_of(test) in self._run.report.letters
         if not is_shown and self._may_be_out_of_sight(failure):
             return False
-        if failure.event in self._repeated or failure.first_event in self._repeated:
-            return scope.framework != "pytest" or scope.targets is None or self._is_target(test)
         target = scope.target_of(test)
+        if failure.event in self._repeated or failure.first_event in self._repeated:
+            return scope.framework != "pytest" or scope.targets is None or bool(target)
         if not target or (is_doctest(test) and not scope.runs_doctests and target != test):
             return False
         if scope.framework != "pytest" and failure.framework != scope.framework:
@@ -67,12 +68,9 @@ class Coverage:
             return False
         # An edit to the configuration can ignore a file, and only the count shows it.
         return any(
-            totals.passed + totals.failed + totals.skipped < (run.passed or 0) + (run.failed or 0)
+            totals.passed + totals.failed + totals.skipped < tests_run(run)
             for run in runs_that_saw(failure, self.runs)[:1]
         )
-
-    def _is_target(self, test: str) -> bool:
-        return bool(self.scope.target_of(test))
 
     def _is_found_in(self, folder: str, failure: Failure) -> bool:
         file = file_of(failure.test_id)
@@ -88,8 +86,8 @@ class Coverage:
             name = posixpath.basename(path)
             if any(fnmatchcase(p, s) for s in self._settings.norecursedirs for p in (name, path)):
                 return False
-            needs_package = self._project and not self.scope.enters_any_folder
-            if needs_package and self._project and not self._project.has(f"{path}/__init__.py"):
+            project = None if self.scope.enters_any_folder else self._project
+            if project and not project.has(f"{path}/__init__.py"):
                 return False
         seen_by = runs_that_saw(failure, self.runs)
         is_elsewhere = not is_within(file, self._shell_folder)
@@ -108,7 +106,7 @@ class Coverage:
         if self._shell_folder == "." or not (totals := self._run.report.totals):
             return False
         earlier = self.runs[event]
-        return totals.passed + totals.failed < (earlier.passed or 0) + (earlier.failed or 0)
+        return totals.passed + totals.failed < tests_run(earlier)
 
 
 def _configured(scope: Scope, settings: Settings, cwd: str) -> Scope:
@@ -132,3 +130,25 @@ def _plain(command: str) -> list[str]:
     words = command.split()
     is_root = words[:1] == ["cd"] and words[2:3] == ["&&"] and Paths().spell(words[1]) == "."
     return words[3:] if is_root else words
+
+
+def scope_in(command: str) -> Scope | None:
+    """The scope of a command's one test runner, with paths from the project's root."""
+    steps = steps_of(parse(command).commands)
+    runners = [(step.cwd, scope) for step in steps if (scope := scope_of(step))]
+    if len(runners) != 1 or (cwd := runners[0][0]) is None:
+        return None
+    return runners[0][1].respelled(lambda test_id: respell(test_id, Paths(), cwd))
+
+
+def runs_by_event(space: WorkspaceLedger) -> dict[int, TestRun]:
+    return {run.event: run for run in space.test_runs.values()}
+
+
+def runs_that_saw(failure: Failure, runs: dict[int, TestRun]) -> list[TestRun]:
+    """The newest and the first run in which it failed, as far as they are still known."""
+    return [runs[event] for event in (failure.event, failure.first_event) if event in runs]
+
+
+def tests_run(run: TestRun) -> int:
+    return (run.passed or 0) + (run.failed or 0)

@@ -7,7 +7,7 @@ from pathlib import Path
 from textwrap import dedent
 
 from stateplane import ToolCall
-from stateplane_core.capture.reader import Reader
+from stateplane_core.recording.hook import Reader
 
 A, B = "tests/test_a.py::test_a", "tests/test_b.py::test_b"
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from stateplane_core.capture.runs.keywords import surely_matches
+from stateplane_core.capture.runs.ids import surely_matches
 from tests.capture.reading.sandbox import A, B, write_two_tests
 
 

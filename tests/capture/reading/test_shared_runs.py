@@ -29,9 +29,7 @@ def test_our_count_agrees_with_pytests_summary_line():
             counts = re.findall(r"(\d+) (?:failed|error)", "".join(summaries[-1:]))
             if not (stated := sum(map(int, counts))):
                 continue
-            runs = [
-                h for h in read(name, arguments, output).happenings if isinstance(h, ConsoleRun)
-            ]
+            runs = [h for h in read(name, arguments, output).facts if isinstance(h, ConsoleRun)]
             found = sum(len(run.report.failures) for run in runs)
             if found == stated:
                 agreed += 1

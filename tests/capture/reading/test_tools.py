@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from stateplane import StatePlaneError, StatePlaneSession, ToolCall, hookimpl
-from stateplane_core.capture import hooks
-from stateplane_core.capture.reader import Reader
+from stateplane_core.recording import hook
+from stateplane_core.recording.hook import Reader
 from tests.capture.reading.sandbox import changes_in, open_ids, read
 from tests.shared_data import REPOSITORY
 
@@ -182,8 +182,8 @@ def test_an_installed_plugin_is_found_and_a_broken_one_is_left_out(tmp_path, mon
         "def stateplane_read_tool_call(call): return call.viewed('a.py')\n"
     )
     monkeypatch.syspath_prepend(tmp_path)
-    hooks._installed.cache_clear()
-    request.addfinalizer(hooks._installed.cache_clear)
+    hook._installed.cache_clear()
+    request.addfinalizer(hook._installed.cache_clear)
     request.addfinalizer(lambda: sys.modules.pop("my_tools", None))
     with pytest.warns(RuntimeWarning, match="installed plugin bad"):
         assert Reader().read(ToolCall("peek", {}), None).viewed == ("a.py",)

@@ -1,17 +1,19 @@
 """What a JUnit report proves, as one recorded run."""
 
 from collections.abc import Sequence
+from functools import partial
 
-from stateplane_core.base.text import fingerprint, one_line, printable, shorten
+from stateplane_core.base.text import fingerprint, one_line, printable
 from stateplane_core.capture.console.report import Fault
 from stateplane_core.capture.junit.cases import Case, JunitReport
 from stateplane_core.capture.junit.faults import fault_of
+from stateplane_core.capture.junit.ids import Identity, NodeIds, plain_identity
 from stateplane_core.events.payloads import Payload, TestFailure, TestsRan
 from stateplane_core.log.journal import Journal
-from stateplane_core.recording.junit.ids import Identity, NodeIds, plain_identity
-from stateplane_core.safety.redaction import redact
 from stateplane_core.safety.screening import risks_in
+from stateplane_core.safety.storable import safe_excerpt
 from stateplane_core.state.ledger import Ledger, WorkspaceLedger
+from stateplane_core.workspace.pytest_config import from_repository
 
 _MOST_MESSAGE = 2000
 _MOST_LABEL = 500
@@ -37,7 +39,8 @@ def record_junit(journal: Journal, report: JunitReport) -> TestsRan | None:
 
 def _run(report: JunitReport, space: WorkspaceLedger, key: str) -> TestsRan:
     known = space.open_failures | space.resolved_failures
-    node_ids = NodeIds(report, (id for id in known if known[id].framework != "junit"))
+    known_ids = (id for id in known if known[id].framework != "junit")
+    node_ids = NodeIds(report, known_ids, partial(from_repository, report.path))
     tests = _attempts_by_test(report, node_ids)
     failures: dict[str, TestFailure] = {}
     passed: dict[str, list[Case]] = {}
@@ -102,8 +105,8 @@ def _error_of_the_run(report: JunitReport, node_ids: NodeIds) -> str | None:
         if case.problem and not _is_a_test(case)
     ]
     faults = [fault_of(problem, is_pytest=is_pytest) for problem, is_pytest in problems[:3]]
-    text = "; ".join(": ".join(filter(None, fault[:2])) or "no message" for fault in faults)
-    return _safe(text, _MOST_MESSAGE) or None
+    text = "; ".join(fault.headline or "no message" for fault in faults)
+    return safe_excerpt(text, _MOST_MESSAGE) or None
 
 
 def _was_only_set_up(case: Case) -> bool:
@@ -124,11 +127,7 @@ def _failure(test_id: str, identity: Identity, case: Case, fault: Fault) -> Test
         test_id=test_id,
         file=identity.file and printable(identity.file),
         name=printable(case.name) or None,
-        error_type=_safe(fault.error_type, _MOST_LABEL),
-        message=_safe(fault.message, _MOST_MESSAGE),
-        location=fault.location and _safe(fault.location, _MOST_LABEL),
+        error_type=safe_excerpt(fault.error_type, _MOST_LABEL),
+        message=safe_excerpt(fault.message, _MOST_MESSAGE),
+        location=fault.location and safe_excerpt(fault.location, _MOST_LABEL),
     )
-
-
-def _safe(text: str, limit: int) -> str:
-    return shorten(redact(printable(text)).strip(), limit)

@@ -7,7 +7,8 @@ from typing import Any
 
 import pytest
 
-from stateplane_pytest.causes import Cause, cause_of
+from stateplane_core.capture.console.report import Fault
+from stateplane_pytest.causes import cause_of
 from stateplane_pytest.observer import Observer, failure_of
 from stateplane_pytest.recording import Recording
 from stateplane_pytest.settings import Settings
@@ -163,7 +164,7 @@ def _failure(report: pytest.TestReport, test_id: str) -> dict[str, Any]:
     if not failure:
         crash = getattr(report.longrepr, "reprcrash", None)
         error_type = "Failed" if report.when in ("setup", "call", "teardown") else "WorkerCrash"
-        cause = Cause(error_type, crash.message if crash else report.longreprtext)
+        cause = Fault(error_type, crash.message if crash else report.longreprtext)
         failure = failure_of(test_id, cause, test_id.partition("::")[0])
     if hasattr(report, "context"):
         subtest = (report.head_line or "").removeprefix(report.location[2]).strip()

@@ -7,79 +7,17 @@ finished, every failure is named, and the test cannot be among those skipped.
 import re
 from functools import cache
 
-from stateplane_core.base.text import counted, fingerprint
-from stateplane_core.capture.console.report import Fault, Totals, count_letters
+from stateplane_core.base.text import fingerprint
+from stateplane_core.capture.console.report import Totals, count_letters
 from stateplane_core.capture.reading import ConsoleRun
 from stateplane_core.capture.runs.ids import file_of, function_of, lineage, name_of, reach_of
-from stateplane_core.events.payloads import TestFailure, TestsRan
-from stateplane_core.recording.runs.coverage import Coverage
-from stateplane_core.recording.runs.verdicts import runs_that_saw, scope_in
+from stateplane_core.recording.runs.coverage import Coverage, runs_that_saw, scope_in, tests_run
 from stateplane_core.state.ledger import WorkspaceLedger
 from stateplane_core.state.records import Failure, TestRun
 from stateplane_core.workspace.pytest_config import Project, configures_pytest
 
 
-def settle_console_run(
-    space: WorkspaceLedger, run: ConsoleRun, project: Project | None, shell_folder: str
-) -> TestsRan:
-    report, verdicts = run.report, {}
-    if space.open_failures:
-        verdicts = _Proof(space, run, project, shell_folder).verdicts()
-
-    def having(verdict: str) -> tuple[str, ...]:
-        return tuple(test for test in space.open_failures if verdicts.get(test) == verdict)
-
-    return TestsRan(
-        command=run.command,
-        framework=report.framework,
-        source="console",
-        exit_code=run.exit_code,
-        failures=tuple(
-            _failure(test, fault, space.open_failures.get(test))
-            for test, fault in report.failures.items()
-        ),
-        passed=having("passed"),
-        skipped=having("skipped"),
-        gone=having("gone"),
-        flaky=tuple(sorted(report.rerun - report.failures.keys())),
-        passed_count=report.totals.passed if report.totals else None,
-        failed_count=report.totals.failed if report.totals else None,
-        finished=run.finished,
-        running=None if run.finished else report.running,
-        error=_unnamed_failures(run),
-        left_out=_left_out(run),
-    )
-
-
-def _unnamed_failures(run: ConsoleRun) -> str | None:
-    """Without this, a red run whose output was cut would leave no trace in the context."""
-    report = run.report
-    if report.names_all_failures or not report.totals or not report.totals.failed:
-        return None
-    failed = counted(report.totals.failed, "failure")
-    return f"it counts {failed}, and its output names {len(report.failures):,}"
-
-
-def _failure(test: str, fault: Fault, known: Failure | None) -> TestFailure:
-    # The short summary trims a message to the terminal's width.
-    shown = ": ".join(filter(None, fault[:2]))
-    if known and not any(fault):
-        # A cut-off run shows that it still fails, and not why.
-        fault = Fault(known.error_type, known.message, known.location)
-    elif known and shown.endswith("...") and len(shown) > 10:
-        whole = (known.message, f"{known.error_type}: {known.message}")
-        if any(
-            text.startswith(start)
-            for text in whole
-            for start in (shown[:-3], fault.message[:-3] or shown)
-        ):
-            fault = Fault(known.error_type, known.message, known.location)
-    _, bracket, parameters = name_of(test).partition("[")
-    name = function_of(test) + bracket + parameters
-    return TestFailure(test_id=test, file=file_of(test), name=name or None, **fault._asdict())
-
-
-def _left_out(run: ConsoleRun) -> tuple[str, ...]:
+def left_out(run: ConsoleRun) -> tuple[str, ...]:
     """Two hashes: of how many tests this selection left out, and of their places, if known."""
     totals, scope = run.report.totals, run.scope
     if not totals or not (totals.skipped or totals.deselected):
@@ -94,7 +32,7 @@ def _left_out(run: ConsoleRun) -> tuple[str, ...]:
     return tuple(key[:12] for key in keys)
 
 
-class _Proof:
+class Inference:
     def __init__(
         self, space: WorkspaceLedger, run: ConsoleRun, project: Project | None, shell_folder: str
     ) -> None:
@@ -102,7 +40,7 @@ class _Proof:
         self._coverage = Coverage(space, run, project, shell_folder)
         self._scope = self._coverage.scope
         self._asked, self._scope_of = run.scope, cache(scope_in)
-        self._left_out = _left_out(run)
+        self._left_out = left_out(run)
         report = run.report
         self._totals = report.totals or Totals()
         # With -qq, pytest does not say that it deselected any.
@@ -186,7 +124,7 @@ class _Proof:
             return False
         ran = self._totals.passed + self._totals.failed
         earlier = runs_that_saw(failure, self._coverage.runs)
-        return any(ran < (run.passed or 0) + (run.failed or 0) for run in earlier[:1])
+        return any(ran < tests_run(run) for run in earlier[:1])
 
     def _is_gone(self, failure: Failure) -> bool:
         file, test = file_of(failure.test_id), failure.test_id
@@ -236,14 +174,11 @@ class _Proof:
     def _has_stopped_running(self, failure: Failure) -> bool:
         """The same selection has a failure fewer, and not a pass more."""
         ours, totals = self._asked, self._totals
+        narrowing = (ours.keyword, ours.filters)
         for run in runs_that_saw(failure, self._coverage.runs)[:1]:
             theirs = self._scope_of(run.command)
             is_same = theirs and ours.targets and theirs.targets == ours.targets
-            if (
-                theirs
-                and is_same
-                and (theirs.keyword, theirs.filters) == (ours.keyword, ours.filters)
-            ):
+            if theirs and is_same and (theirs.keyword, theirs.filters) == narrowing:
                 return totals.passed == run.passed and totals.failed < (run.failed or 0)
         return False
 
@@ -266,7 +201,7 @@ class _Proof:
         if len(earlier.left_out) == len(self._left_out) == 2:
             # Each failing subtest counts as a failure, so a fix can make a run look smaller.
             ran = self._totals.passed + self._totals.failed
-            is_as_large = ran >= (earlier.passed or 0) + (earlier.failed or 0)
+            is_as_large = ran >= tests_run(earlier)
             return earlier.left_out == self._left_out and (is_as_large or is_unedited)
         # Equal counts alone could hide one skip taken off and another put on.
         return earlier.left_out[:1] == self._left_out[:1] and is_unedited

@@ -1,10 +1,9 @@
 """A test case's id. It depends on no other case, so a later, narrower run gives the same one."""
 
-import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from stateplane_core.capture.junit.cases import Case, JunitReport
@@ -80,13 +79,15 @@ def _dotted(file: str) -> str:
 class NodeIds:
     """Undoes pytest's spelling, in which `a/b.py::C::test` has the class name `a.b.C`."""
 
-    def __init__(self, report: JunitReport, known_ids: Iterable[str]) -> None:
+    def __init__(
+        self, report: JunitReport, known_ids: Iterable[str], placed: Callable[[str], str]
+    ) -> None:
+        """`placed` gives a file's path from the repository's root."""
         self._all_pytest = report.title == "pytest tests"
         self._pytest_suites = {id(case.suite) for case in report.cases if _shows_pytest(case)}
         files = (test_id.partition("::")[0] for test_id in known_ids)
         self._known = {_dotted(file): file for file in files if file.endswith(".py")}
-        self._folders = _folders_above(report.path)
-        self._placed = cache(self._from_repository_root)
+        self._placed = cache(placed)
 
     def is_pytest(self, case: Case) -> bool:
         return self._all_pytest or id(case.suite) in self._pytest_suites
@@ -122,13 +123,6 @@ class NodeIds:
             modules.pop()
         return modules[-1].replace(".", "/") + ".py"
 
-    def _from_repository_root(self, file: str) -> str:
-        """pytest counts from its rootdir, which may lie between the report and the repository."""
-        for folder in self._folders:
-            if os.path.isfile(f"{folder}/{file}"):
-                return (folder.relative_to(self._folders[-1]) / file).as_posix()
-        return file
-
 
 def _shows_pytest(case: Case) -> bool:
     if case.suite.get("name") == "pytest" or _is_uncollected(case):
@@ -146,12 +140,3 @@ def _files_named(case: Case) -> Iterator[str]:
     for path in (*_PYTHON_PATH.findall(text), case.attributes.get("file", "")):
         if (file := path.replace("\\", "/")).endswith(".py") and not _ABSOLUTE.match(file):
             yield file
-
-
-def _folders_above(path: Path) -> list[Path]:
-    """From the report's folder up to its repository's root, or none outside a repository."""
-    folders = list(path.resolve().parents)
-    for depth, folder in enumerate(folders):
-        if os.path.exists(folder / ".git"):
-            return folders[: depth + 1]
-    return []

@@ -1,24 +1,25 @@
 """The one hook through which a tool call is understood."""
 
-import warnings
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import cache
 from importlib.metadata import entry_points
+from pathlib import Path
 from types import ModuleType
 
 import pluggy
 
 from stateplane_core.base.errors import InvalidInputError
 from stateplane_core.base.text import one_line
-from stateplane_core.capture.call import ToolCall
-from stateplane_core.capture.effects import Effect
-from stateplane_core.capture.tools import builtin
+from stateplane_core.base.warn import warn
+from stateplane_core.capture.call import Effect, ToolCall, started_in
+from stateplane_core.capture.known_tools import known_effects
+from stateplane_core.capture.reader import bare_reading, read_call
+from stateplane_core.capture.reading import Reading
 
 _PROJECT = "stateplane"
 _HOOK = "stateplane_read_tool_call"
 
-hookimpl = builtin.hookimpl
+hookimpl = pluggy.HookimplMarker(_PROJECT)
 
 
 class _Specification:
@@ -27,18 +28,35 @@ class _Specification:
         """Say what the call did with `call.ran(...)` and the like, or return None to pass."""
 
 
-class Hook:
+class _BuiltIn:
+    @hookimpl(trylast=True)
+    def stateplane_read_tool_call(self, call: ToolCall) -> Sequence[Effect] | None:
+        return known_effects(call)
+
+
+class Reader:
     """Asks the given plugins in order, then the installed ones, then our own readers."""
 
-    def __init__(self, plugins: Sequence[object]) -> None:
+    def __init__(self, plugins: Sequence[object] = (), start: str = ".") -> None:
+        """`start` is the folder, under the root, in which the agent's tools work."""
         if not isinstance(plugins, list | tuple):
             raise InvalidInputError("plugins: give a list, as in plugins=[my_plugin]")
-        self._given = plugins
+        self._given, self._start = plugins, start
         # A faulty plugin is refused now. Installed ones are looked for only when a call is read.
         _registered(plugins, ())
         self._caller: pluggy.HookCaller | None = None
 
-    def effects_of(self, call: ToolCall) -> Sequence[Effect]:
+    def read(self, call: ToolCall, root: Path | None) -> Reading:
+        try:
+            effects = self._effects_of(call)
+            if root and self._start != ".":
+                effects = [started_in(self._start, effect) for effect in effects]
+            return read_call(call, effects, root.as_posix() if root else None)
+        except Exception as error:
+            _warn_of(error, f"a call of {call.name} is recorded without being understood")
+            return bare_reading(call)
+
+    def _effects_of(self, call: ToolCall) -> Sequence[Effect]:
         self._caller = self._caller or _registered(self._given, _installed())
         try:
             answer = self._caller(call=call)
@@ -48,22 +66,15 @@ class Hook:
             if not all(isinstance(effect, Effect) for effect in effects):
                 raise TypeError("it must return None, or what call.ran() and the like give")
         except Exception as error:
-            warn(f"a plugin could not read a call of {call.name}, so it was left out", error)
-            return builtin.stateplane_read_tool_call(call) or []
+            _warn_of(error, f"a plugin could not read a call of {call.name}, so it was left out")
+            return known_effects(call) or []
         return effects
-
-
-def warn(what: str, error: Exception) -> None:
-    # Under -Werror a warning raises, and the agent's run must go on.
-    with suppress(Warning):
-        message = one_line(f"stateplane: {what}: {type(error).__name__}: {error}")
-        warnings.warn(message, RuntimeWarning, stacklevel=2)
 
 
 def _registered(given: Sequence[object], installed: Sequence[object]) -> pluggy.HookCaller:
     registry = pluggy.PluginManager(_PROJECT)
     registry.add_hookspecs(_Specification)
-    registry.register(builtin)
+    registry.register(_BuiltIn())
     # pluggy asks the last registered first.
     for plugin in reversed({id(plugin): plugin for plugin in (*given, *installed)}.values()):
         holder, name = _holder(plugin), getattr(plugin, "__name__", type(plugin).__name__)
@@ -99,7 +110,11 @@ def _installed() -> list[object]:
             plugin = entry_point.load()
             _registered([plugin], ())
         except Exception as error:
-            warn(f"the installed plugin {entry_point.name} was left out", error)
+            _warn_of(error, f"the installed plugin {entry_point.name} was left out")
         else:
             plugins.append(plugin)
     return plugins
+
+
+def _warn_of(error: Exception, what: str) -> None:
+    warn(one_line(f"{what}: {type(error).__name__}: {error}"))

@@ -1,8 +1,7 @@
-"""What a reported run, or a deleted file, proves about the failures that we know."""
+"""What a run that a caller reports proves about the failures that we know."""
 
 from collections.abc import Collection, Sequence
 
-from stateplane_core.capture.paths import Paths, is_absolute, is_temporary
 from stateplane_core.capture.runs.ids import (
     file_of,
     function_of,
@@ -11,18 +10,14 @@ from stateplane_core.capture.runs.ids import (
     lineage,
     reach_of,
 )
-from stateplane_core.capture.runs.scope import Scope, scope_of
-from stateplane_core.capture.shell.steps import steps_of
-from stateplane_core.capture.shell.syntax import parse
+from stateplane_core.capture.runs.scope import Scope
 from stateplane_core.events.payloads import (
-    FileChanged,
-    Payload,
     TestFailure,
     TestsRan,
-    TestsRemoved,
 )
-from stateplane_core.state.ledger import SUBFOLDER, WorkspaceLedger
-from stateplane_core.state.records import Failure, TestRun
+from stateplane_core.recording.runs.coverage import runs_by_event, runs_that_saw, scope_in
+from stateplane_core.state.ledger import WorkspaceLedger
+from stateplane_core.state.records import Failure
 
 
 def settle_reported_run(
@@ -54,54 +49,6 @@ def settle_reported_run(
         passed=tuple(test for test in resolved if test not in failed),
         passed_count=None if passed is None else len(set(passed) - failed),
     )
-
-
-def failures_of_deleted_files(
-    space: WorkspaceLedger, changes: Sequence[FileChanged]
-) -> list[Payload]:
-    # Patches start from the workspace, and test ids from its repository's root.
-    folder = space.disk.files.get(SUBFOLDER, ".")
-    deleted = {Paths().spell_test_file(path, folder) for path in removed_paths(changes)}
-    # Where the project's root is unknown, a full path ends with the test's own.
-    for path in [path for path in deleted if is_absolute(path) and not is_temporary(path)]:
-        parts = path.split("/", 50)
-        deleted |= {"/".join(parts[at:]) for at in range(2, len(parts) - 1)}
-    gone = tuple(
-        test
-        for test, failure in (space.open_failures.items() if deleted else ())
-        if failure.file in deleted
-        # A report's ids may be no paths, and its files may be on another machine.
-        or (failure.source != "junit" and not deleted.isdisjoint(lineage(file_of(test))))
-    )
-    return [TestsRemoved(test_ids=gone)] if gone else []
-
-
-def removed_paths(changes: Sequence[FileChanged]) -> list[str]:
-    renamed = [change.old_path for change in changes if change.change == "renamed"]
-    return [*(c.path for c in changes if c.change == "deleted"), *filter(None, renamed)]
-
-
-def scope_in(command: str) -> Scope | None:
-    """The scope of a command's one test runner, with paths from the project's root."""
-    steps = steps_of(parse(command).commands)
-    runners = [(step.cwd, scope) for step in steps if (scope := scope_of(step))]
-    if len(runners) != 1 or (cwd := runners[0][0]) is None:
-        return None
-    return runners[0][1].respelled(lambda test_id: respell(test_id, Paths(), cwd))
-
-
-def respell(test_id: str, paths: Paths, cwd: str) -> str:
-    file, separator, name = test_id.partition("::")
-    return paths.spell_test_file(file, cwd) + separator + name
-
-
-def runs_by_event(space: WorkspaceLedger) -> dict[int, TestRun]:
-    return {run.event: run for run in space.test_runs.values()}
-
-
-def runs_that_saw(failure: Failure, runs: dict[int, TestRun]) -> list[TestRun]:
-    """The newest and the first run in which it failed, as far as they are still known."""
-    return [runs[event] for event in (failure.event, failure.first_event) if event in runs]
 
 
 def _resolved_by_command(

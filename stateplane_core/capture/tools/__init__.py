@@ -1,1 +1,0 @@
-"""The tools that we know without being taught."""

@@ -1,1 +1,0 @@
-"""Recording a JUnit report as one test run."""
