@@ -6,7 +6,7 @@ from typing import Any
 
 from stateplane_core.base.errors import MissingExtraError
 from stateplane_core.base.text import one_line
-from stateplane_core.model_tools import AGENT_TOOLS, CONTEXT_TOOL, ModelTool
+from stateplane_core.model_tools import AGENT_TOOLS, CONTEXT_TOOL, Answer, ModelTool
 from stateplane_core.recording.recorder import RECALL_TOOL
 from stateplane_core.session import StatePlaneSession
 
@@ -50,12 +50,12 @@ def server_for(session: StatePlaneSession) -> Server[Any]:
     async def call_tool(_: object, request: types.CallToolRequestParams) -> types.CallToolResult:
         if tool := _TOOLS.get(request.name):
             # A tool may wait for the store or for git.
-            text = await anyio.to_thread.run_sync(tool.run, session, request.arguments)
+            answer = await anyio.to_thread.run_sync(tool.answer, session, request.arguments)
         else:
-            text = f'Error: no tool "{one_line(request.name)}". There is: {", ".join(_TOOLS)}.'
-        # Every good answer starts with words of ours, so recorded text cannot pass for an error.
-        is_error = text.startswith("Error")
-        return types.CallToolResult(content=[types.TextContent(text=text)], is_error=is_error)
+            known = ", ".join(_TOOLS)
+            answer = Answer.error(f'no tool "{one_line(request.name)}". There is: {known}.')
+        content = types.TextContent(text=answer.text)
+        return types.CallToolResult(content=[content], is_error=answer.failed)
 
     return Server(
         "stateplane",

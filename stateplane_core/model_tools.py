@@ -40,9 +40,6 @@ class ModelTool:
     def schema(self) -> dict[str, Any]:
         return self.arguments.model_json_schema()
 
-    def run(self, session: StatePlaneSession, arguments: str | Mapping[str, Any] | None) -> str:
-        return self.answer(session, arguments).text
-
     def answer(
         self, session: StatePlaneSession, arguments: str | Mapping[str, Any] | None
     ) -> Answer:

@@ -16,7 +16,7 @@ from stateplane_core.context.policy import StatePlaneContextPolicy
 from stateplane_core.engine.replay import replay
 from stateplane_core.log.journal import Journal
 from stateplane_core.log.transfer import check_export, import_session
-from stateplane_core.recording.junit.run import record_junit
+from stateplane_core.recording.runs.junit import record_junit
 from stateplane_core.transcript.chat import CHAT
 
 _LONGEST_NAME = 80

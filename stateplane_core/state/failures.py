@@ -1,14 +1,25 @@
-"""The life of a test failure: open, then resolved or gone, and perhaps open again."""
+"""The life of a test failure: open, then resolved or gone.
+
+It is open again once the files are as they were when it failed.
+"""
 
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import cache
 
+from stateplane_core.base.text import fingerprint
 from stateplane_core.events.payloads import TestFailure, TestsRan, TestsStarted
-from stateplane_core.state import reopening
-from stateplane_core.state.ledger import HISTORY, MOST_PATHS, RECENT, WorkspaceLedger, put, trim
-from stateplane_core.state.records import Edits, Failure, Procedure, TestRun
+from stateplane_core.state.ledger import (
+    HISTORY,
+    MOST_PATHS,
+    RECENT,
+    SUBFOLDER,
+    WorkspaceLedger,
+    put,
+    trim,
+)
+from stateplane_core.state.records import Edits, Failure, Procedure, TestRun, TouchedFile
 
 _ADDRESS = re.compile(r"0x[0-9a-fA-F]+")
 _MOST_LEARNED = 10
@@ -42,7 +53,7 @@ def finish_run(space: WorkspaceLedger, run: TestsRan, number: int) -> None:
         return Counter(path for at, path in space.patches.items() if event < at < started)
 
     if failed:
-        reopening.note_failing_run(space, number)
+        _note_failing_run(space, number)
     for failure in failed.values():
         _open(space, failure, run, number, patched_since)
     _close(space, ran_since_failing(run.passed), "resolved", number)
@@ -109,7 +120,7 @@ def _open(
         }
     )
     put(space.open_failures, seen.test_id, failure)
-    reopening.note_failure(space, failure)
+    _note_failure(space, failure)
 
 
 def _same_error(before: Failure, now: TestFailure) -> bool:
@@ -125,7 +136,7 @@ def _close(space: WorkspaceLedger, test_ids: list[str], status: str, number: int
     # Trimming first keeps all that this one run closed, however many.
     trim(closed, HISTORY)
     if status == "resolved":
-        reopening.note_fixes(space, test_ids)
+        _note_fixes(space, test_ids)
     for test_id in dict.fromkeys(test_ids):
         update = {"status": status, "flaky": test_id in space.flaky_tests, "event": number}
         put(closed, test_id, space.open_failures.pop(test_id).model_copy(update=update))
@@ -151,3 +162,78 @@ def _learn_command(space: WorkspaceLedger, command: str, number: int) -> None:
         event=number,
     )
     put(space.learned_procedures, command, procedure, _MOST_LEARNED)
+
+
+def _note_failing_run(space: WorkspaceLedger, number: int) -> None:
+    if tree := _tree(space):
+        put(space.trees, number, tree, RECENT)
+
+
+def _note_failure(space: WorkspaceLedger, failure: Failure) -> None:
+    file = space.touched_files.get(_file_of(space, failure)) if space.touched_files else None
+    if file and file.change != "reverted":
+        space.failed_in[failure.test_id] = file.hash
+    else:
+        space.failed_in.pop(failure.test_id, None)
+
+
+def _note_fixes(space: WorkspaceLedger, test_ids: Iterable[str]) -> None:
+    """Call it while they are still open. A pass on the very same files owes nothing to them."""
+    now = _tree(space)
+    known = space.failed_on.items()
+    space.failed_on = {test: tree for test, tree in known if test in space.resolved_failures}
+    for test_id in test_ids:
+        space.failed_in.pop(test_id, None)
+        then = space.trees.get(space.open_failures[test_id].event)
+        if then and now and then != now:
+            space.failed_on[test_id] = then
+
+
+def note_deletion(space: WorkspaceLedger, path: str, content: str) -> None:
+    """The file held its tests to the last, whatever was edited in it since they failed."""
+    for test_id, failure in space.open_failures.items():
+        if _file_of(space, failure) == path:
+            space.failed_in[test_id] = content
+
+
+def reopen_removed(space: WorkspaceLedger, file: TouchedFile) -> None:
+    for test_id, failure in list(space.gone_failures.items()):
+        if _file_of(space, failure) != file.path:
+            continue
+        if test_id in space.failed_in:
+            is_back = file.hash is not None and file.hash == space.failed_in[test_id]
+        else:
+            is_back = file.change == "reverted"
+        if is_back:
+            _reopen(space, space.gone_failures.pop(test_id))
+
+
+def reopen_fixed(space: WorkspaceLedger, number: int) -> None:
+    """The pass was of other code: a stash, another branch, or a fix that has been undone."""
+    now = _tree(space) if space.failed_on else None
+    for test_id in [test for test, tree in space.failed_on.items() if tree == now]:
+        del space.failed_on[test_id]
+        if failure := space.resolved_failures.pop(test_id, None):
+            patched = dict.fromkeys(p for at, p in space.patches.items() if at > failure.event)
+            history = {"regressed": True, "patched_since_pass": tuple(patched)[-MOST_PATHS:]}
+            _reopen(space, failure.model_copy(update={**history, "event": number}))
+            _note_failing_run(space, number)
+
+
+def _reopen(space: WorkspaceLedger, failure: Failure) -> None:
+    put(space.open_failures, failure.test_id, failure.model_copy(update={"status": "open"}))
+
+
+def _tree(space: WorkspaceLedger) -> str | None:
+    """The watched files that differ from how the session found them. None without a workspace."""
+    if not space.disk.event:
+        return None
+    files = space.touched_files.values()
+    known = (file for file in files if file.hash is not None and file.hash != file.original_hash)
+    return fingerprint(*sorted(f"{file.path}\n{file.hash}" for file in known))
+
+
+def _file_of(space: WorkspaceLedger, failure: Failure) -> str:
+    # Test ids start from the repository's root, and patches from the workspace.
+    path = failure.file or failure.test_id.partition("::")[0]
+    return path.removeprefix(f"{space.disk.files.get(SUBFOLDER, '.')}/")

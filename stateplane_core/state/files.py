@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from functools import lru_cache
 
 from stateplane_core.events.payloads import Change, DiskSeen, FileChanged
-from stateplane_core.state import reopening
+from stateplane_core.state import failures
 from stateplane_core.state.ledger import HISTORY, WorkspaceLedger, put
 from stateplane_core.state.records import Constraint, TouchedFile, Violation
 
@@ -37,7 +37,7 @@ def see_disk(space: WorkspaceLedger, seen: DiskSeen, number: int) -> None:
         else:
             space.disk.files[path] = content
     # Only now, after all of one look's patches: halfway through them the tree never existed.
-    reopening.reopen_fixed(space, number)
+    failures.reopen_fixed(space, number)
 
 
 def _touch(
@@ -65,8 +65,8 @@ def _touch(
     )
     put(space.touched_files, patch.path, touched)
     if patch.change == "deleted" and patch.before_hash:
-        reopening.note_deletion(space, patch.path, patch.before_hash)
-    reopening.reopen_removed(space, touched)
+        failures.note_deletion(space, patch.path, patch.before_hash)
+    failures.reopen_removed(space, touched)
     for rule in rules_protecting(patch.path, rules):
         key = f"{rule.key}\n{patch.path}"
         broken = space.violations.pop(key, None)

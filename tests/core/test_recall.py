@@ -36,19 +36,24 @@ def test_words_find_passages_in_their_own_session_only(open_session):
 def test_the_tool_pages_a_long_output_without_losing_a_line(open_session):
     session = open_session()
     number = session.record_tool_call("fetch", {}, LOG)
-    first = RECALL.run(session, {"query": f"out-{number}"})
+    first = RECALL.answer(session, {"query": f"out-{number}"}).text
     last = int(re.search(r"page 1 of (\d+)", first)[1])
-    pages = [RECALL.run(session, {"query": f"out-{number}", "page": n + 1}) for n in range(last)]
+    pages = [
+        RECALL.answer(session, {"query": f"out-{number}", "page": n + 1}).text for n in range(last)
+    ]
     assert re.findall(r"(?m)^line .*$", "\n".join(pages)) == LOG.splitlines()
-    assert RECALL.run(session, {"query": "out-1", "page": last + 1}).startswith("Error")
+    assert RECALL.answer(session, {"query": "out-1", "page": last + 1}).failed
 
 
 def test_a_models_mistakes_come_back_as_text(open_session):
     session = open_session()
-    assert "not valid JSON" in DECIDE.run(session, "{")
-    assert "title: Field required" in DECIDE.run(session, "{}")
-    assert 'no decision "x"' in DECIDE.run(session, {"title": "y", "supersedes": "x"})
-    assert "'in_progress'" in PLAN.run(session, {"subtasks": [{"title": "a", "status": "wip"}]})
+    assert "not valid JSON" in DECIDE.answer(session, "{").text
+    assert "title: Field required" in DECIDE.answer(session, "{}").text
+    assert 'no decision "x"' in DECIDE.answer(session, {"title": "y", "supersedes": "x"}).text
+    assert (
+        "'in_progress'"
+        in PLAN.answer(session, {"subtasks": [{"title": "a", "status": "wip"}]}).text
+    )
     assert session.state().event == 0
 
 

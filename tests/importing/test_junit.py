@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from stateplane.importing.reading import read_file
-from stateplane_core.recording.junit.run import record_junit
+from stateplane_core.recording.runs.junit import record_junit
 from stateplane_core.session import engine_of
 from tests.shared_data import JUNIT, needs_shared_data
 
