@@ -13,7 +13,6 @@ from pydantic import Field, ValidationError
 from stateplane_core.base.errors import StatePlaneError
 from stateplane_core.base.models import Frozen, Name, explain
 from stateplane_core.base.text import counted
-from stateplane_core.log.recall import recall
 from stateplane_core.recording.recorder import RECALL_TOOL
 from stateplane_core.session import StatePlaneSession, engine_of
 
@@ -87,8 +86,7 @@ class Ask(Frozen):
 
 
 def _recall(session: StatePlaneSession, given: Recall) -> str:
-    engine = engine_of(session)
-    return recall(engine.settled(), given.query, screen=engine.policy.screen, page=given.page)
+    return session.recall(given.query, given.page)
 
 
 def _decide(session: StatePlaneSession, given: Decide) -> str:

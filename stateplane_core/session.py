@@ -36,7 +36,9 @@ class StatePlaneSession:
 
     def __init__(self, engine: Engine) -> None:
         """Use `local` or `connect`."""
-        self._engine = checked.engine(engine)
+        if not isinstance(engine, Engine):
+            raise InvalidInputError("open a session with StatePlaneSession.local() or .connect()")
+        self._engine = engine
 
     @classmethod
     def local(
@@ -55,16 +57,8 @@ class StatePlaneSession:
         `workspace` is the folder that the agent edits: by default the current repository, and None
         where its files are not on this machine. `plugins` teach StatePlane your own tools.
         """
-        engine = Engine.open(
-            checked.store_path(path),
-            session_id,
-            checked.session_policy(policy, token_budget),
-            folder=checked.workspace_folder(workspace),
-            start=checked.start_folder(workspace),
-            workspace_id=workspace_id,
-            plugins=plugins,
-        )
-        return cls(engine)
+        file, policy = checked.store_path(path), checked.session_policy(policy, token_budget)
+        return cls(checked.opened(file, session_id, policy, workspace, workspace_id, plugins))
 
     @classmethod
     def connect(
@@ -79,16 +73,8 @@ class StatePlaneSession:
         plugins: Sequence[object] = (),
     ) -> Self:
         """Open a session on a PostgreSQL server. The options are those of `local`."""
-        engine = Engine.open(
-            checked.server_url(url),
-            session_id,
-            checked.session_policy(policy, token_budget),
-            folder=checked.workspace_folder(workspace),
-            start=checked.start_folder(workspace),
-            workspace_id=workspace_id,
-            plugins=plugins,
-        )
-        return cls(engine)
+        url, policy = checked.server_url(url), checked.session_policy(policy, token_budget)
+        return cls(checked.opened(url, session_id, policy, workspace, workspace_id, plugins))
 
     def __enter__(self) -> Self:
         return self
@@ -115,8 +101,7 @@ class StatePlaneSession:
         return call.add(p.GoalSet, title=title, description=description)
 
     def complete_goal(self, title: str, *, run_id: str | None = None) -> int:
-        call = DirectCall(self._engine, "complete_goal", run_id)
-        return call.end(p.GoalCompleted, "active goal", lambda state: state.goals, title=title)
+        return DirectCall(self._engine, "complete_goal", run_id).end(p.GoalCompleted, title)
 
     def record_user_constraint(
         self,
@@ -134,8 +119,7 @@ class StatePlaneSession:
         )
 
     def revoke_constraint(self, key: str, *, run_id: str | None = None) -> int:
-        call = DirectCall(self._engine, "revoke_constraint", run_id)
-        return call.end(p.ConstraintRevoked, "rule", lambda state: state.constraints, key=key)
+        return DirectCall(self._engine, "revoke_constraint", run_id).end(p.ConstraintRevoked, key)
 
     def record_test_run(
         self,
@@ -231,8 +215,7 @@ class StatePlaneSession:
 
     def release_risk(self, id: str, *, run_id: str | None = None) -> int:
         """Let the model see quarantined lines. The id is in their marker and in the receipt."""
-        call = DirectCall(self._engine, "release_risk", run_id)
-        return call.end(p.RiskReleased, "risk", lambda state: state.risks, id=id)
+        return DirectCall(self._engine, "release_risk", run_id).end(p.RiskReleased, id)
 
     def record_tool_call(
         self,

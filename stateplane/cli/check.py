@@ -9,11 +9,10 @@ from stateplane.report.rows import row_of
 from stateplane_core.base.errors import InvalidInputError
 from stateplane_core.base.text import counted
 from stateplane_core.context.candidates import went_wrong
-from stateplane_core.events.envelope import Event
 from stateplane_core.log.journal import Journal
 from stateplane_core.recording.disk_changes import DiskCheck
 from stateplane_core.state.records import State
-from stateplane_core.state.reducer import reduce
+from stateplane_core.state.reducer import apply_to_workspace
 from stateplane_core.state.view import view
 from stateplane_core.workspace.watcher import Workspace
 
@@ -43,17 +42,11 @@ def _with_the_disk(journal: Journal, root: Path) -> State:
     """The state as if the disk's changes were recorded. They are not: this may be a clone."""
     workspace = Workspace(root, ignore=[Path(journal.store.label)])
     look, ledger = DiskCheck(journal, workspace), journal.ledger()
-    events = [
-        Event(
-            number=number,
-            type=payload.type,
-            authority=payload.authority,
-            workspace=journal.workspace_id,
-            payload=payload,
-        )
-        for number, payload in enumerate(look.payloads(ledger), ledger.event + 1)
-    ]
-    return view(reduce(ledger, events), journal.workspace_id)
+    draft = ledger.draft()
+    space = draft.workspaces[journal.workspace_id]
+    for number, payload in enumerate(look.payloads(ledger), ledger.event + 1):
+        apply_to_workspace(space, payload, draft.constraints.values(), number)
+    return view(draft, journal.workspace_id)
 
 
 def _lines(session: str, state: State, *, saw_disk: bool) -> Iterator[Line]:

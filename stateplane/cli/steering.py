@@ -22,9 +22,7 @@ def goal(call: Invocation) -> Result:
     title = call.arguments.title
     if call.arguments.done:
         engine = call.existing()
-        event = DirectCall(engine, "goal").end(
-            p.GoalCompleted, "active goal", lambda ledger: ledger.goals, title=title
-        )
+        event = DirectCall(engine, "goal").end(p.GoalCompleted, title)
         return _recorded(engine, event, "Completed the goal", title=title)
     engine = call.writable()
     event = StatePlaneSession(engine).record_goal(title)
@@ -37,9 +35,7 @@ def rule(call: Invocation) -> Result:
         if given.text or given.key or given.soft or given.protects:
             raise InvalidInputError("rule: --revoke KEY takes no text, --key, --soft or --protects")
         engine = call.existing()
-        event = DirectCall(engine, "rule").end(
-            p.ConstraintRevoked, "rule", lambda ledger: ledger.constraints, key=given.revoke
-        )
+        event = DirectCall(engine, "rule").end(p.ConstraintRevoked, given.revoke)
         return _recorded(engine, event, "Revoked the rule", key=given.revoke)
     if not given.text:
         raise InvalidInputError("rule: give the rule's text, or --revoke KEY")
@@ -63,9 +59,7 @@ def rule(call: Invocation) -> Result:
 
 def release(call: Invocation) -> Result:
     engine, id = call.existing(), call.arguments.id
-    event = DirectCall(engine, "release").end(
-        p.RiskReleased, "risk", lambda ledger: ledger.risks, id=id
-    )
+    event = DirectCall(engine, "release").end(p.RiskReleased, id)
     return _recorded(engine, event, "Released the risk", id=id)
 
 

@@ -49,7 +49,6 @@ class Engine:
         target: str | os.PathLike[str],
         session_id: str,
         policy: StatePlaneContextPolicy,
-        *,
         folder: Path | None = None,
         start: str = ".",
         workspace_id: str | None = None,

@@ -18,12 +18,6 @@ def _wrong(name: str, wanted: str, value: object) -> InvalidInputError:
     return InvalidInputError(f"{name} must be {wanted}, not {type(value).__name__}")
 
 
-def engine(value: object) -> Engine:
-    if not isinstance(value, Engine):
-        raise InvalidInputError("open a session with StatePlaneSession.local() or .connect()")
-    return value
-
-
 def store_path(path: object) -> str | os.PathLike[str]:
     if path is None:
         return default_store(Path.cwd())
@@ -40,21 +34,25 @@ def server_url(url: object) -> str:
     return url
 
 
-def workspace_folder(workspace: object) -> Path | None:
+def opened(
+    target: str | os.PathLike[str],
+    session_id: str,
+    policy: StatePlaneContextPolicy,
+    workspace: object,
+    workspace_id: str | None,
+    plugins: Sequence[object],
+) -> Engine:
+    folder, start = None, "."
     if workspace is ...:
         # Outside a repository the current folder could be a home folder, too large to watch.
-        return repository_root(Path.cwd())
-    if workspace is None:
-        return None
-    if not isinstance(workspace, (str, os.PathLike)):
+        if folder := repository_root(Path.cwd()):
+            # The relative paths of the agent's tools start here.
+            start = Path.cwd().relative_to(folder).as_posix()
+    elif isinstance(workspace, (str, os.PathLike)):
+        folder = Path(workspace).expanduser().resolve()
+    elif workspace is not None:
         raise _wrong("workspace", "a folder's path or None", workspace)
-    return Path(workspace).expanduser().resolve()
-
-
-def start_folder(workspace: object) -> str:
-    """Where, in the workspace, the relative paths of the agent's tools start."""
-    root = workspace_folder(...) if workspace is ... else None
-    return Path.cwd().relative_to(root).as_posix() if root else "."
+    return Engine.open(target, session_id, policy, folder, start, workspace_id, plugins)
 
 
 def protect(value: object) -> bool:

@@ -3,6 +3,7 @@
 import os
 import posixpath
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,22 +17,20 @@ from stateplane_core.engine import Engine
 from stateplane_core.events import payloads as p
 from stateplane_core.events.envelope import Origin
 from stateplane_core.recording.disk_changes import failures_of_deleted_files
-from stateplane_core.recording.runs.reported import settle_reported_run
+from stateplane_core.recording.runs.reported import ReportedRun, settle_reported_run
 from stateplane_core.safety.screening import risks_in
 from stateplane_core.safety.storable import as_text, map_strings, storable
-from stateplane_core.state.ledger import BranchLedger, Ledger
+from stateplane_core.state.ledger import BranchLedger, Ledger, WorkspaceLedger
 
 F = TypeVar("F", bound=Frozen)
 
 MAX_MESSAGE_CHARS = 4_000
-
-
-class _ReportedRun(Frozen):
-    command: Text
-    exit_code: StrictInt | None
-    framework: Name
-    failures: tuple[p.TestFailure, ...]
-    passed: tuple[Name, ...] | None
+# What can be ended: the field that names it, its noun in errors, and the ledger's group.
+_ENDINGS: dict[type[p.Payload], tuple[str, str, str]] = {
+    p.GoalCompleted: ("title", "active goal", "goals"),
+    p.ConstraintRevoked: ("key", "rule", "constraints"),
+    p.RiskReleased: ("id", "risk", "risks"),
+}
 
 
 class _ReportedCall(Frozen):
@@ -63,16 +62,11 @@ class DirectCall:
         # Edits from before the rule do not break it, and later ones need something to differ from.
         return self._engine.recorder.sync_disk(self._origin, [rule]) or 0
 
-    def end(
-        self,
-        kind: type[p.Payload],
-        noun: str,
-        known: Callable[[Ledger], Iterable[str]],
-        **name: Any,
-    ) -> int:
+    def end(self, kind: type[p.Payload], name: str) -> int:
         """Record the end of something that must exist."""
-        payload = self._make(kind, name)
-        self._require(noun, next(iter(payload.__dict__.values())), known)
+        field, noun, group = _ENDINGS[kind]
+        payload = self._make(kind, {field: name})
+        self._require(noun, getattr(payload, field), attrgetter(group))
         return self._write([payload])
 
     def decision(self, **fields: Any) -> int:
@@ -86,38 +80,20 @@ class DirectCall:
         return self._write([decision])
 
     def test_run(self, **fields: Any) -> int:
-        run = self._make(_ReportedRun, fields)
-        failures = [
+        run = self._make(ReportedRun, fields)
+        failures = tuple(
             failure.model_copy(update={"message": shorten(failure.message, MAX_MESSAGE_CHARS)})
             for failure in run.failures
-        ]
+        )
+        run = run.model_copy(update={"failures": failures})
         risks = self._risks(failure.message for failure in failures)
-        journal = self._engine.settled()
-
-        def build(ledger: Ledger) -> list[p.Payload]:
-            ran = settle_reported_run(
-                ledger.workspace(journal.workspace_id),
-                command=run.command,
-                exit_code=run.exit_code,
-                framework=run.framework,
-                failures=failures,
-                passed=run.passed,
-            )
-            return [*risks, ran]
-
-        return journal.write(build, self._origin)
+        return self._write_from(lambda space: [*risks, settle_reported_run(space, run)])
 
     def file_patch(self, path: object, **fields: Any) -> int:
         named = os.fspath(path) if isinstance(path, os.PathLike) else path
         patch = self._make(p.FileChanged, {"path": named, **fields})
         patch = patch.model_copy(update={"path": posixpath.normpath(self._relative(patch.path))})
-        journal = self._engine.settled()
-
-        def build(ledger: Ledger) -> list[p.Payload]:
-            gone = failures_of_deleted_files(ledger.workspace(journal.workspace_id), [patch])
-            return [*gone, patch]
-
-        return journal.write(build, self._origin)
+        return self._write_from(lambda space: [*failures_of_deleted_files(space, [patch]), patch])
 
     def risk(self, **fields: Any) -> int:
         id = "r-" + fingerprint(str(fields["title"]), str(fields["description"]))[:8]
@@ -162,3 +138,7 @@ class DirectCall:
 
     def _write(self, payloads: Sequence[p.Payload], texts: Mapping[str, str] | None = None) -> int:
         return self._engine.settled().write(lambda _: payloads, self._origin, texts)
+
+    def _write_from(self, build: Callable[[WorkspaceLedger], Sequence[p.Payload]]) -> int:
+        log = self._engine.settled()
+        return log.write(lambda ledger: build(ledger.workspace(log.workspace_id)), self._origin)

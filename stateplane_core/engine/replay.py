@@ -9,8 +9,8 @@ from stateplane_core.transcript.chat import CHAT
 from stateplane_core.window.prompter import Prompter
 
 
-def replay(engine: Engine, messages: Sequence[Any], progress: Callable[[int, int], None]) -> int:
-    """Returns how many model calls were new. It goes on where an earlier import stopped."""
+def replay(engine: Engine, messages: Sequence[Any], progress: Callable[[int, int], None]) -> None:
+    """It goes on where an earlier import stopped."""
     journal = engine.settled()
     prompter = Prompter(journal, engine.recorder, engine.policy)
     whole = prompter.read(messages, CHAT, None)
@@ -22,4 +22,3 @@ def replay(engine: Engine, messages: Sequence[Any], progress: Callable[[int, int
         prompter.prepare(messages[: whole.sources[position]], CHAT, NOBODY)
         progress(count, len(new))
     prompter.record_only(messages, CHAT, NOBODY)
-    return len(new)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 from stateplane_core.capture.paths import Paths
 from stateplane_core.capture.reading import CommandResult, ConsoleRun, Reading
@@ -40,21 +39,16 @@ _MOST_CLAIMS = 1000
 _SUMMARY_FIELDS = {"summary", "summary_kind", "script_edits"}
 
 
-class Interpretation(NamedTuple):
-    payloads: list[Payload]
-    # The events of the plugin's runs that this call showed again.
-    claims: tuple[int, ...] = ()
-
-
 def interpret(
     reading: Reading,
     ledger: Ledger,
     workspace_id: str,
     disk_changes: Sequence[FileChanged],
     workspace: Workspace | None,
-) -> Interpretation:
+) -> tuple[list[Payload], tuple[int, ...]]:
+    """The payloads, and the events of the plugin's runs that this call showed again."""
     if not reading.facts and not disk_changes:
-        return Interpretation([])
+        return [], ()
     outcome = _Consequences(ledger, workspace_id, workspace)
     # A change on disk takes the place of the first claim that names it. The rest come first.
     claims = [(at, h) for at, h in enumerate(reading.facts) if isinstance(h, FileChanged)]
@@ -76,7 +70,7 @@ def interpret(
             outcome.add_run(fact)
         else:
             outcome.add_result(fact)
-    return Interpretation(outcome.payloads, tuple(outcome.claims))
+    return outcome.payloads, tuple(outcome.claims)
 
 
 class _Consequences:

@@ -95,13 +95,13 @@ class Recorder:
                 return []
             seen = check.payloads(ledger) if check else []
             patches = [payload for payload in seen if isinstance(payload, FileChanged)]
-            meaning = interpret(reading, ledger, journal.workspace_id, patches, workspace)
+            payloads, claims = interpret(reading, ledger, journal.workspace_id, patches, workspace)
             return [
-                *meaning.payloads,
+                *payloads,
                 *(payload for payload in seen if not isinstance(payload, FileChanged)),
                 *reading.branch_payloads,
                 *risks,
-                called.model_copy(update={"claims": meaning.claims}),
+                called.model_copy(update={"claims": claims}),
             ]
 
         last = journal.write(build, origin, texts)

@@ -1,6 +1,6 @@
 """Events in, state out. No clock, file, environment, randomness or plugin."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
 from stateplane_core.events import payloads as p
 from stateplane_core.events.envelope import Event
@@ -28,13 +28,6 @@ from stateplane_core.state.records import (
     ViewedFile,
     recall_id,
 )
-
-
-def reduce(ledger: Ledger, events: Iterable[Event]) -> Ledger:
-    draft = ledger.draft()
-    for event in events:
-        apply(draft, event)
-    return draft
 
 
 def apply(draft: Ledger, event: Event) -> None:

@@ -10,7 +10,7 @@ from stateplane_core.events.envelope import Event
 from stateplane_core.events.stored import decode, encode
 from stateplane_core.log import snapshots
 from stateplane_core.state.ledger import Ledger
-from stateplane_core.state.reducer import reduce
+from stateplane_core.state.reducer import apply
 from tests.chat import Chat, failure
 
 names = st.sampled_from(["a", "b", "c"])
@@ -61,6 +61,13 @@ logs = st.lists(st.tuples(payloads, names, names), min_size=10, max_size=80).map
         for n, (x, w, b) in enumerate(rows, 1)
     ]
 )
+
+
+def reduce(ledger, events):
+    draft = ledger.draft()
+    for event in events:
+        apply(draft, event)
+    return draft
 
 
 def test_the_generated_logs_hold_every_kind_of_event():

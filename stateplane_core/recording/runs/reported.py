@@ -1,7 +1,8 @@
 """What a run that a caller reports proves about the failures that we know."""
 
-from collections.abc import Collection, Sequence
+from pydantic import StrictInt
 
+from stateplane_core.base.models import Frozen, Name, Text
 from stateplane_core.capture.runs.ids import (
     file_of,
     function_of,
@@ -11,27 +12,24 @@ from stateplane_core.capture.runs.ids import (
     reach_of,
 )
 from stateplane_core.capture.runs.scope import Scope
-from stateplane_core.events.payloads import (
-    TestFailure,
-    TestsRan,
-)
+from stateplane_core.events.payloads import TestFailure, TestsRan
 from stateplane_core.recording.runs.coverage import runs_by_event, runs_that_saw, scope_in
 from stateplane_core.state.ledger import WorkspaceLedger
 from stateplane_core.state.records import Failure
 
 
-def settle_reported_run(
-    space: WorkspaceLedger,
-    *,
-    command: str,
-    exit_code: int | None,
-    framework: str,
-    failures: Sequence[TestFailure],
-    passed: Sequence[str] | None,
-) -> TestsRan:
-    failed = {failure.test_id for failure in failures}
+class ReportedRun(Frozen):
+    command: Text
+    exit_code: StrictInt | None
+    framework: Name
+    failures: tuple[TestFailure, ...]
+    passed: tuple[Name, ...] | None
+
+
+def settle_reported_run(space: WorkspaceLedger, run: ReportedRun) -> TestsRan:
+    passed, failed = run.passed, {failure.test_id for failure in run.failures}
     if passed is None:
-        resolved = _resolved_by_command(space, command, exit_code, framework, failed)
+        resolved = _resolved_by_command(space, run, failed)
     else:
         # A file that could not be collected is well again once one of its tests has a result.
         holders = {holder for test in passed for holder in lineage(test)}
@@ -42,23 +40,17 @@ def settle_reported_run(
             if test in proven or (test.endswith(".py") and reach_of(test) in holders)
         ]
     return TestsRan(
-        command=command,
-        framework=framework,
-        exit_code=exit_code,
-        failures=tuple(failures),
+        command=run.command,
+        framework=run.framework,
+        exit_code=run.exit_code,
+        failures=run.failures,
         passed=tuple(test for test in resolved if test not in failed),
         passed_count=None if passed is None else len(set(passed) - failed),
     )
 
 
-def _resolved_by_command(
-    space: WorkspaceLedger,
-    command: str,
-    exit_code: int | None,
-    framework: str,
-    failed: Collection[str],
-) -> list[str]:
-    scope = scope_in(command)
+def _resolved_by_command(space: WorkspaceLedger, run: ReportedRun, failed: set[str]) -> list[str]:
+    scope, exit_code = scope_in(run.command), run.exit_code
     if scope and (scope.runs_nothing or scope.is_unpredictable):
         return []
     if failed or exit_code != 0:
@@ -66,12 +58,12 @@ def _resolved_by_command(
         ran_on = exit_code in (1, None) and failed and not any(t.endswith(".py") for t in failed)
         if not ran_on or not scope or 0 < scope.most_failures <= len(failed):
             return []
-    runs, words = runs_by_event(space), command.split()
+    runs, words = runs_by_event(space), run.command.split()
     return [
         test
         for test, failure in space.open_failures.items()
-        if any(run.command.split() == words for run in runs_that_saw(failure, runs) if words)
-        or (scope and _is_asked_for(failure, scope, framework))
+        if any(seen.command.split() == words for seen in runs_that_saw(failure, runs) if words)
+        or (scope and _is_asked_for(failure, scope, run.framework))
     ]
 
 
