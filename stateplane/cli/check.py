@@ -1,6 +1,7 @@
 """The gate for CI."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from stateplane.cli.invocation import Invocation, unknown_workspace
@@ -42,11 +43,10 @@ def _with_the_disk(journal: Journal, root: Path) -> State:
     """The state as if the disk's changes were recorded. They are not: this may be a clone."""
     workspace = Workspace(root, ignore=[Path(journal.store.label)])
     look, ledger = DiskCheck(journal, workspace), journal.ledger()
-    draft = ledger.draft()
-    space = draft.workspaces[journal.workspace_id]
+    space = ledger.workspace(journal.workspace_id).draft()
     for number, payload in enumerate(look.payloads(ledger), ledger.event + 1):
-        apply_to_workspace(space, payload, draft.constraints.values(), number)
-    return view(draft, journal.workspace_id)
+        apply_to_workspace(space, payload, ledger.constraints.values(), number)
+    return view(replace(ledger, workspaces={journal.workspace_id: space}), journal.workspace_id)
 
 
 def _lines(session: str, state: State, *, saw_disk: bool) -> Iterator[Line]:

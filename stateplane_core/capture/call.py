@@ -52,12 +52,7 @@ class Edited:
     summary_kind: SummaryKind = "text"
 
 
-@dataclass(frozen=True)
-class Noted:
-    payload: PlanSet | DecisionMade
-
-
-Effect = Ran | Viewed | Searched | Edited | Noted
+Effect = Ran | Viewed | Searched | Edited | PlanSet | DecisionMade
 
 
 def started_in(folder: str, effect: Effect) -> Effect:
@@ -110,7 +105,7 @@ class ToolCall:
     def planned(self, subtasks: Sequence[str | Mapping[str, Any]]) -> Effect:
         """The agent's whole plan: titles, or mappings with a "title" and a "status"."""
         if plan := plan_from(subtasks):
-            return Noted(plan)
+            return plan
         raise InvalidInputError('subtasks: give a list of titles, or of dicts with a "title"')
 
 

@@ -8,7 +8,6 @@ from typing import Any
 from stateplane_core.capture.call import (
     Edited,
     Effect,
-    Noted,
     Ran,
     Searched,
     ToolCall,
@@ -70,7 +69,7 @@ def known_effects(call: ToolCall) -> Sequence[Effect] | None:
 def _notes(words: list[str], arguments: Mapping[str, Any]) -> Sequence[Effect]:
     if words[-3:] == ["stateplane", "record", "decision"]:
         decision = decision_from(arguments)
-        return [Noted(decision)] if decision else []
+        return [decision] if decision else []
     if not {"plan", "todo", "todos", "subtasks", "tracker"}.intersection(words):
         return []
     # These give part of a plan, or none, and what we keep is the whole.
@@ -79,11 +78,12 @@ def _notes(words: list[str], arguments: Mapping[str, Any]) -> Sequence[Effect]:
     if arguments.get("command") == "view":
         return []
     plan = next(filter(None, (plan_from(arguments.get(key)) for key in _PLAN_LISTS)), None)
-    return [Noted(plan)] if plan else []
+    return [plan] if plan else []
 
 
 def _commands(words: list[str], arguments: Mapping[str, Any]) -> Sequence[Effect]:
-    if words == ["write", "stdin"] or words == ["bash", "output"] or _is_keystrokes(arguments):
+    is_keystrokes = arguments.get("is_input") in (True, "true")
+    if words in (["write", "stdin"], ["bash", "output"]) or is_keystrokes:
         return [Ran("")]
     if isinstance(action := arguments.get("action"), Mapping):
         arguments = action
@@ -110,10 +110,6 @@ def _commands(words: list[str], arguments: Mapping[str, Any]) -> Sequence[Effect
                 Ran(text, cwd) for text in (parts if key == "commands" else [shlex.join(parts)])
             ]
     return []
-
-
-def _is_keystrokes(arguments: Mapping[str, Any]) -> bool:
-    return arguments.get("is_input") in (True, "true")
 
 
 def _tests(words: list[str], arguments: Mapping[str, Any]) -> Sequence[Effect]:

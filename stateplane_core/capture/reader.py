@@ -6,21 +6,13 @@ from dataclasses import replace
 from itertools import chain, islice
 
 from stateplane_core.base.text import counted, one_line
-from stateplane_core.capture.call import (
-    Edited,
-    Effect,
-    Noted,
-    Ran,
-    Searched,
-    ToolCall,
-    Viewed,
-)
+from stateplane_core.capture.call import Edited, Effect, Ran, Searched, ToolCall, Viewed
 from stateplane_core.capture.edits import claim_of, written_by
 from stateplane_core.capture.paths import Paths, is_absolute, is_source
 from stateplane_core.capture.reading import Reading
 from stateplane_core.capture.shell.command import matches_source, read_command
 from stateplane_core.capture.wrappers import Unwrapped, nth_command, plain, unwrap
-from stateplane_core.events.payloads import FileChanged, PlanSet
+from stateplane_core.events.payloads import DecisionMade, FileChanged, PlanSet
 
 _LONGEST_LINE = 160
 _MOST_EFFECTS = 500
@@ -82,7 +74,7 @@ def _read(call: ToolCall, effects: Sequence[Effect], output: str, root: str | No
             parts.append(_read_view(effect, call, output, paths))
         elif isinstance(effect, Searched):
             parts.append(_read_search(effect, call, output, paths))
-        elif isinstance(effect, Noted):
+        elif isinstance(effect, PlanSet | DecisionMade):
             parts.append(_read_note(effect, call, output))
     ran = [read_command(*each, root) for each in _results(call, commands, output)]
     if len(ran) < len(commands):
@@ -227,8 +219,8 @@ def _read_edits(edits: Sequence[Edited], call: ToolCall, output: str, paths: Pat
     )
 
 
-def _read_note(note: Noted, call: ToolCall, output: str) -> Reading:
-    failed, payload = _has_failed(call, output) or output.startswith("Error"), note.payload
+def _read_note(payload: PlanSet | DecisionMade, call: ToolCall, output: str) -> Reading:
+    failed = _has_failed(call, output) or output.startswith("Error")
     if isinstance(payload, PlanSet):
         done = sum(subtask.status == "done" for subtask in payload.subtasks)
         summary = f"plan {counted(len(payload.subtasks), 'step')}, {done} done"

@@ -1,7 +1,6 @@
 """What a reading means for the files, tests and errors that the ledger knows."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from stateplane_core.capture.paths import Paths
 from stateplane_core.capture.reading import CommandResult, ConsoleRun, Reading
@@ -29,7 +28,7 @@ from stateplane_core.recording.runs.console import (
     settle_console_run,
     shell_folder,
 )
-from stateplane_core.state.ledger import Ledger, WorkspaceLedger
+from stateplane_core.state.ledger import Ledger
 from stateplane_core.state.reducer import apply_to_workspace
 from stateplane_core.workspace.pytest_config import Project
 from stateplane_core.workspace.watcher import Workspace
@@ -81,7 +80,7 @@ class _Consequences:
         self.claims: list[int] = []
         self.is_last = False
         self._ledger, self._workspace = ledger, workspace
-        self._space = _draft(ledger.workspace(workspace_id))
+        self._space = ledger.workspace(workspace_id).draft()
         self._root = workspace.root.as_posix() if workspace else None
 
     def add_patches(self, patches: Sequence[FileChanged]) -> None:
@@ -171,14 +170,6 @@ class _Consequences:
         # Folding a large run costs as much as recording it.
         if not (self.is_last and isinstance(payload, TestsRan)):
             apply_to_workspace(self._space, payload, (), self._ledger.event + len(self.payloads))
-
-
-def _draft(space: WorkspaceLedger) -> WorkspaceLedger:
-    draft = replace(space)
-    for name, group in vars(space).items():
-        if isinstance(group, dict):
-            setattr(draft, name, dict(group))
-    return draft
 
 
 def _says_something(run: ConsoleRun) -> bool:

@@ -6,9 +6,9 @@ a safe draft.
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, fields, is_dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from stateplane_core.events.envelope import MAIN_BRANCH
 from stateplane_core.events.payloads import FileChanged, Subtask
@@ -79,6 +79,11 @@ class WorkspaceLedger:
     last_cd: tuple[int, str] = (0, ".")
     disk: Disk = field(default_factory=Disk)
 
+    def draft(self) -> WorkspaceLedger:
+        draft = replace(self, disk=replace(self.disk, files=dict(self.disk.files)))
+        vars(draft).update({name: dict(d) for name, d in vars(self).items() if isinstance(d, dict)})
+        return draft
+
 
 @dataclass
 class BranchLedger:
@@ -106,18 +111,6 @@ class Ledger:
     def workspace(self, name: str) -> WorkspaceLedger:
         """For reading: an unknown workspace is empty, and is not added."""
         return self.workspaces.get(name) or WorkspaceLedger()
-
-    def draft(self) -> Ledger:
-        copy: Ledger = _copied(self)
-        return copy
-
-
-def _copied(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _copied(item) for key, item in value.items()}
-    if is_dataclass(value) and not isinstance(value, type):
-        return replace(value, **{f.name: _copied(getattr(value, f.name)) for f in fields(value)})
-    return value
 
 
 def put(group: dict[K, V], key: K, value: V, cap: int | None = None) -> None:

@@ -43,9 +43,7 @@ class Project:
         self._words: dict[str, frozenset[str] | None] = {}
 
     def has(self, path: str) -> bool:
-        with suppress(OSError, ValueError):
-            return (self._root / path).exists()
-        return False
+        return os.path.exists(self._root / path)
 
     def lacks_name(self, file: str, name: str) -> bool:
         """Whether the file can be read and nowhere has this word."""

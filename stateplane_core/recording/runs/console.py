@@ -66,12 +66,9 @@ def _failure(test: str, fault: Fault, known: Failure | None) -> TestFailure:
         # A cut-off run shows that it still fails, and not why.
         fault = Fault(known.error_type, known.message, known.location)
     elif known and shown.endswith("...") and len(shown) > 10:
+        starts = (shown[:-3], fault.message[:-3] or shown)
         whole = (known.message, f"{known.error_type}: {known.message}")
-        if any(
-            text.startswith(start)
-            for text in whole
-            for start in (shown[:-3], fault.message[:-3] or shown)
-        ):
+        if any(text.startswith(starts) for text in whole):
             fault = Fault(known.error_type, known.message, known.location)
     _, bracket, parameters = name_of(test).partition("[")
     name = function_of(test) + bracket + parameters
