@@ -20,7 +20,7 @@ from stateplane_core.recording.runs.plugin import LiveRun, record_abandoned_run
 from stateplane_core.safety.redaction import redact
 from stateplane_core.safety.storable import safe_excerpt
 from stateplane_core.state.ledger import WorkspaceLedger
-from stateplane_core.store import label_of, open_store, pending_folder_for
+from stateplane_core.store import label_of, open_store, pending_folder
 from stateplane_core.store.address import is_postgres
 from stateplane_core.workspace.git import WorkspaceError
 from stateplane_core.workspace.watcher import Workspace, recorded_root
@@ -58,7 +58,7 @@ class Recording:
         self._journal: Journal | None = None
         self._unwatched: WorkspaceError | None = None
         self._target = _target(settings)
-        folder = pending_folder_for(self._target)
+        folder = pending_folder(self._target)
         self._outbox = Outbox(folder, settings.session, settings.workspace_id)
         root = settings.root
         with self._store_guard:

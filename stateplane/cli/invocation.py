@@ -14,7 +14,7 @@ from stateplane_core.engine import Engine, checked_id, chosen_workspace_id
 from stateplane_core.log.journal import Journal
 from stateplane_core.state.ledger import Disk
 from stateplane_core.store import label_of, open_store
-from stateplane_core.store.protocol import Store
+from stateplane_core.store.sql import Store
 from stateplane_core.workspace import environment
 
 DEFAULT_SESSION = "default"
@@ -32,12 +32,9 @@ class Invocation:
     @cached_property
     def target(self) -> str:
         """It may hold a password: show only the store's label."""
-        given = self.arguments.db
-        if given is None:
-            given = os.environ.get(environment.DB) or project.project_store(
-                Path.cwd(), self._config
-            )
-        return str(given)
+        if self.arguments.db is not None:
+            return str(self.arguments.db)
+        return os.environ.get(environment.DB) or project.project_store(Path.cwd(), self._config)
 
     @cached_property
     def named_session(self) -> str | None:

@@ -1,8 +1,10 @@
 """Making untrusted text safe to store and to show."""
 
 import hashlib
+import json
 import re
 from collections.abc import Sequence
+from typing import Any
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _ESCAPE_SEQUENCE = re.compile(
@@ -57,3 +59,10 @@ def fingerprint(*parts: str) -> str:
 def listed(names: Sequence[str], most: int = 3) -> str:
     shown = ", ".join(one_line(name) for name in names[:most])
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+def json_in(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return None

@@ -7,9 +7,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from stateplane_core.base.errors import InvalidInputError
-from stateplane_core.base.text import fingerprint, mend
+from stateplane_core.base.text import fingerprint, json_in, mend
 from stateplane_core.capture.paths import Paths
-from stateplane_core.capture.wrappers import json_in
 from stateplane_core.events.payloads import Change, DecisionMade, PlanSet, Subtask, SummaryKind
 from stateplane_core.safety.storable import map_strings, storable
 

@@ -1,13 +1,12 @@
 """Taking off what a harness wraps around a tool's output."""
 
 import ast
-import json
 import re
 from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
-from stateplane_core.base.text import strip_escapes
+from stateplane_core.base.text import json_in, strip_escapes
 
 _CODE = r"(?P<code>-?\d{1,10})"
 _STATUS = (
@@ -139,13 +138,6 @@ def _tagged_fields(output: str) -> dict[str, Any]:
     }
     code = inside.pop("exit_code")
     return {**inside, "exit_code": int(code) if re.fullmatch(_CODE, code) else None}
-
-
-def json_in(text: str) -> Any:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        return None
 
 
 def _text_of_blocks(output: str) -> str:

@@ -20,7 +20,7 @@ from stateplane_core.recording.hook import Reader
 from stateplane_core.recording.recorder import Recorder
 from stateplane_core.recording.runs.plugin import record_abandoned_run
 from stateplane_core.store import label_of, open_store, pending_folder
-from stateplane_core.store.protocol import Store
+from stateplane_core.store.sql import Store
 from stateplane_core.workspace import environment
 from stateplane_core.workspace.watcher import Workspace
 
@@ -40,7 +40,7 @@ class Engine:
         self.policy = policy
         self.journal = Journal(store, session_id, workspace_id)
         self.recorder = Recorder(self.journal, workspace, reader or Reader(), screen=policy.screen)
-        self.outbox = Outbox(pending_folder(store), session_id, workspace_id)
+        self.outbox = Outbox(pending_folder(store.label), session_id, workspace_id)
         self.warner = Warner()
 
     @classmethod

@@ -2,7 +2,7 @@
 
 from stateplane_core.base.errors import InvalidInputError
 from stateplane_core.base.text import one_line
-from stateplane_core.store.protocol import Store
+from stateplane_core.store.sql import Store
 
 
 def require_session(store: Store, session: str) -> int:

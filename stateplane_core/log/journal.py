@@ -25,7 +25,8 @@ from stateplane_core.state.records import State
 from stateplane_core.state.reducer import apply
 from stateplane_core.state.view import view
 from stateplane_core.store.packing import key_hash
-from stateplane_core.store.protocol import Batch, Blob, Store
+from stateplane_core.store.records import Batch, Blob
+from stateplane_core.store.sql import Store
 
 # Makes payloads from an up-to-date ledger, which it must not change. It may be called again.
 Build = Callable[[Ledger], Sequence[Payload]]

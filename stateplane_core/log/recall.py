@@ -9,7 +9,7 @@ from stateplane_core.events.payloads import Observed, Payload, ToolCalled
 from stateplane_core.log.journal import Journal
 from stateplane_core.safety.screening import mask
 from stateplane_core.state.records import recall_id
-from stateplane_core.store.protocol import Blob
+from stateplane_core.store.records import Blob
 
 # A page fits under the smallest size to which the window cuts an output.
 PAGE_CHARS = 6_000

@@ -8,7 +8,8 @@ from pydantic import TypeAdapter
 from stateplane_core.base.errors import StoreError
 from stateplane_core.base.text import fingerprint
 from stateplane_core.state.ledger import Ledger
-from stateplane_core.store.protocol import Snapshot, Store
+from stateplane_core.store.records import Snapshot
+from stateplane_core.store.sql import Store
 
 # Raise this with any change to the reducer or its records: older snapshots are then ignored.
 REDUCER_VERSION = "2"

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple, TextIO
 
 from stateplane_core.base.errors import CorruptLogError, InvalidInputError
-from stateplane_core.base.text import fingerprint, mend
+from stateplane_core.base.text import fingerprint, json_in, mend
 from stateplane_core.events.stored import (
     CHAIN_START,
     PartlyRead,
@@ -24,7 +24,8 @@ from stateplane_core.log.deletion import require_session
 from stateplane_core.log.journal import batch_of
 from stateplane_core.state.ledger import Ledger
 from stateplane_core.state.reducer import apply
-from stateplane_core.store.protocol import Batch, Blob, Store
+from stateplane_core.store.records import Batch, Blob
+from stateplane_core.store.sql import Store
 
 _VERSION = 1
 
@@ -151,7 +152,7 @@ def _write(out: TextIO, record: dict[str, Any]) -> None:
 
 
 def _header(line: str) -> tuple[str, int]:
-    match _parsed(line):
+    match json_in(line):
         case {"stateplane_export": int(version)} if version > _VERSION:
             raise InvalidInputError(
                 f"the export was written by a newer StatePlane (format {version}; "
@@ -164,7 +165,7 @@ def _header(line: str) -> tuple[str, int]:
 
 def _event_line(line: str, texts: dict[str, str]) -> tuple[StoredEvent, Batch]:
     """The event, and the keys and blobs that are listed with it. Its texts are added to `texts`."""
-    match record := _parsed(line):
+    match record := json_in(line):
         case {"number": int(number), "body": str(body), "hash": str(hash)} if body == mend(body):
             stored = StoredEvent(int(number), body, hash)
         case _:
@@ -183,10 +184,3 @@ def _event_line(line: str, texts: dict[str, str]) -> tuple[StoredEvent, Batch]:
 
 def _is_key(value: object) -> bool:
     return type(value) is int and -(2**63) <= value < 2**63
-
-
-def _parsed(line: str) -> Any:
-    try:
-        return json.loads(line)
-    except (ValueError, RecursionError):
-        return None

@@ -12,7 +12,8 @@ from stateplane_core.log.deletion import require_session
 from stateplane_core.state.ledger import Ledger
 from stateplane_core.state.reducer import apply
 from stateplane_core.store.packing import key_hash
-from stateplane_core.store.protocol import Snapshot, Store
+from stateplane_core.store.records import Snapshot
+from stateplane_core.store.sql import Store
 
 _MOST_PROBLEMS = 100
 

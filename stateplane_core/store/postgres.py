@@ -10,8 +10,8 @@ from stateplane_core.events.stored import StoredEvent
 from stateplane_core.store.migrations import missing_steps
 from stateplane_core.store.packing import compress
 from stateplane_core.store.postgres_pool import Connection, pool_for
-from stateplane_core.store.protocol import Batch
-from stateplane_core.store.sql import SESSION_ID, SqlStore
+from stateplane_core.store.records import Batch
+from stateplane_core.store.sql import SESSION_ID, Store
 from stateplane_core.store.terms import ANY, index_terms
 
 _MIGRATION_LOCK = int.from_bytes(b"StatePln", "big")
@@ -42,7 +42,7 @@ _APPEND = """WITH moved AS (
 ) SELECT 1 FROM moved"""
 
 
-class PostgresStore(SqlStore):
+class PostgresStore(Store):
     def __init__(self, url: str, *, create: bool) -> None:
         self._pool = pool_for(url)
         self._pool.users.add(self)

@@ -1,4 +1,4 @@
-"""What both stores do with the same SQL.
+"""What a store does, as far as the same SQL serves both databases.
 
 In a statement, `?` is a parameter, and `@` marks a table's name, which PostgreSQL prefixes.
 """
@@ -11,7 +11,7 @@ from typing import Any
 from stateplane_core.base.errors import CorruptLogError, StoreError
 from stateplane_core.events.stored import CHAIN_START, StoredEvent
 from stateplane_core.store.packing import compress, expand, key_hash
-from stateplane_core.store.protocol import Batch, Blob, Index, SessionInfo, Snapshot
+from stateplane_core.store.records import Batch, Blob, Index, SessionInfo, Snapshot
 from stateplane_core.store.terms import holds, query_terms
 
 SESSION_ID = "(SELECT id FROM @sessions WHERE name = ?)"
@@ -22,8 +22,30 @@ _BLOB_PAGE = 16
 _SNAPSHOTS_KEPT = 3
 
 
-class SqlStore(ABC):
+class Store(ABC):
+    """Every method is thread-safe and fails only with a StoreError."""
+
+    # Its absolute path, or its URL without any password.
     label: str
+
+    @abstractmethod
+    def delete_session(self, session: str) -> None: ...
+
+    @abstractmethod
+    def append(self, session: str, after: int, build: Callable[[list[StoredEvent]], Batch]) -> None:
+        """Write the batch that `build` makes from an up-to-date log.
+
+        `build` is given the events past `after` that it has not been given yet, and may read from
+        this store. It may be called again if another writer got in first; only its last batch
+        counts, and that batch may be empty. A first event creates its session.
+        """
+
+    @abstractmethod
+    def prune(self, session: str, before: int) -> int:
+        """Delete blobs that no event from `before` on names, and count them."""
+
+    @abstractmethod
+    def close(self) -> None: ...
 
     @abstractmethod
     def _rows(self, sql: str, *parameters: object) -> list[Any]:
@@ -37,15 +59,18 @@ class SqlStore(ABC):
         return sorted(map(SessionInfo._make, self._rows("SELECT name, head FROM @sessions")))
 
     def create_session(self, session: str) -> None:
+        """Does nothing if it exists."""
         # Looking first spares a write lock to all but the first caller.
         if not self._rows("SELECT 1 FROM @sessions WHERE name = ?", session):
             self._rows("INSERT INTO @sessions (name) VALUES (?) ON CONFLICT DO NOTHING", session)
 
     def head(self, session: str) -> tuple[int, str]:
+        """The last event's number and hash, kept apart from the log so that a lost tail shows."""
         rows = self._rows("SELECT head, head_hash FROM @sessions WHERE name = ?", session)
         return (rows[0][0], rows[0][1]) if rows else (0, CHAIN_START)
 
     def read(self, session: str, after: int = 0, until: int | None = None) -> Iterator[StoredEvent]:
+        """Events in order, fetched in pages so that no lock is held between them."""
         while True:
             page = self._rows(
                 f"SELECT number, CAST(body AS TEXT), hash FROM @events WHERE session = {SESSION_ID}"
@@ -60,6 +85,7 @@ class SqlStore(ABC):
             after = page[-1][0]
 
     def find(self, session: str, keys: Sequence[str]) -> dict[str, int]:
+        """The event number under each of these keys that exists."""
         found = {}
         for start in range(0, len(keys), _PAGE):
             named = {key_hash(key): key for key in keys[start : start + _PAGE]}
@@ -92,6 +118,7 @@ class SqlStore(ABC):
         return next((blob.text for blob in self._blobs(session, hashes)), None)
 
     def search(self, session: str, words: Sequence[str], limit: int) -> list[Blob]:
+        """Searchable blobs that hold all the words, newest first. Words are never query syntax."""
         words = [word for word in words if word.strip()]
         if not words or limit <= 0:
             return []
@@ -108,6 +135,7 @@ class SqlStore(ABC):
         return list(islice(matches, limit))
 
     def save_snapshot(self, session: str, snapshot: Snapshot) -> None:
+        """Keep it, with the few before it."""
         self._rows(
             "INSERT INTO @snapshots (session, number, data)"
             " SELECT id, ?, ? FROM @sessions WHERE name = ?"

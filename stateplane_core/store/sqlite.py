@@ -10,12 +10,12 @@ from stateplane_core.base.errors import StoreError
 from stateplane_core.events.stored import StoredEvent
 from stateplane_core.store import sqlite_index
 from stateplane_core.store.packing import compress
-from stateplane_core.store.protocol import Batch, Blob
-from stateplane_core.store.sql import SqlStore
+from stateplane_core.store.records import Batch, Blob
+from stateplane_core.store.sql import Store
 from stateplane_core.store.sqlite_connection import SharedConnection
 
 
-class SqliteStore(SqlStore):
+class SqliteStore(Store):
     def __init__(self, path: Path, *, create: bool) -> None:
         self.label = str(path)
         self._file = SharedConnection(path, create=create)

@@ -20,7 +20,7 @@ from stateplane_core.log.verification import verify
 from stateplane_core.state.ledger import Ledger
 from stateplane_core.store import open_store
 from stateplane_core.store.packing import compress
-from stateplane_core.store.protocol import Batch
+from stateplane_core.store.records import Batch
 from tests.store.stores import exported, found, import_lines, journal, record, run_sql
 
 pytestmark = pytest.mark.filterwarnings("ignore:stateplane. session .* newer StatePlane")

@@ -9,7 +9,7 @@ from stateplane_core.log.deletion import prune_evidence
 from stateplane_core.log.verification import verify
 from stateplane_core.state.ledger import Ledger
 from stateplane_core.store.packing import compress
-from stateplane_core.store.protocol import Snapshot
+from stateplane_core.store.records import Snapshot
 from tests.store.stores import journal, record, run_sql
 
 

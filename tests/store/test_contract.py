@@ -14,7 +14,7 @@ from stateplane_core.events.payloads import GoalCompleted, GoalSet, Observed, To
 from stateplane_core.events.stored import StoredEvent
 from stateplane_core.log.verification import verify
 from stateplane_core.store import migrations, open_store
-from stateplane_core.store.protocol import Batch, Snapshot
+from stateplane_core.store.records import Batch, Snapshot
 from tests.store.stores import found, journal, key_of, record, run_sql
 
 forks = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
