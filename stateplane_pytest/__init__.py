@@ -5,6 +5,7 @@ PYTEST_DONT_REWRITE
 
 import os
 from collections.abc import Generator
+from contextlib import suppress
 
 import pytest
 
@@ -45,3 +46,14 @@ def _is_asked_for(config: pytest.Config) -> bool:
         or os.environ.get("STATEPLANE_SESSION")
         or config.getini("stateplane_session")
     )
+
+
+def say(config: pytest.Config, text: str) -> None:
+    line = f"stateplane: {text}"
+    # The reader of a pipe may have left.
+    with suppress(OSError, ValueError):
+        if reporter := config.pluginmanager.get_plugin("terminalreporter"):
+            reporter.write_line(line)
+            reporter.flush()
+        else:
+            print(line, flush=True)

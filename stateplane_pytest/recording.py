@@ -24,9 +24,9 @@ from stateplane_core.store import label_of, open_store, pending_folder
 from stateplane_core.store.address import is_postgres
 from stateplane_core.workspace.git import WorkspaceError
 from stateplane_core.workspace.watcher import Workspace, recorded_root
+from stateplane_pytest import say
 from stateplane_pytest.naming import Names, command_line
 from stateplane_pytest.settings import Settings
-from stateplane_pytest.terminal import say
 
 _LONGEST_COMMAND = 10_000
 _LONGEST_MESSAGE = 2_000

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 import pytest
 
 from stateplane_core.base.text import one_line
+from stateplane_pytest import say
 from stateplane_pytest.settings import OUTER_RUN, Settings, inherited_settings, settings_for
-from stateplane_pytest.terminal import say
 
 # With any of these, pytest runs no test.
 _DRY_OPTIONS = (
