@@ -29,10 +29,13 @@ from stateplane_core.safety.storable import as_text
 from stateplane_core.session import StatePlaneSession, host_of
 from stateplane_core.transcript.chat import CHAT
 from stateplane_core.transcript.items import Call, Codec, Item, Result
-from stateplane_core.transcript.parts import attachments_in, text_in, with_text
+from stateplane_core.transcript.parts import fields_of, read_content, text_in, with_text
+from stateplane_core.transcript.responses import RESPONSES, ResponsesCodec
+from stateplane_core.window.prompter import Prompt
 
 __all__ = [
     "CHAT",
+    "RESPONSES",
     "Answer",
     "Call",
     "Codec",
@@ -41,16 +44,19 @@ __all__ = [
     "Item",
     "MissingExtraError",
     "ModelTool",
+    "Prompt",
+    "ResponsesCodec",
     "Result",
     "StoreError",
     "Warner",
     "as_text",
-    "attachments_in",
     "checked_protect",
+    "fields_of",
     "fingerprint",
     "host_of",
     "is_block",
     "nth_command",
+    "read_content",
     "run_tool",
     "text_in",
     "tools_for",

@@ -17,7 +17,6 @@ from stateplane_core.engine import Engine
 from stateplane_core.engine import arguments as checked
 from stateplane_core.engine.direct import DirectCall
 from stateplane_core.events import payloads as p
-from stateplane_core.events.envelope import Origin
 from stateplane_core.log.recall import recall
 from stateplane_core.state.diff import StateDiff, diff
 from stateplane_core.state.records import State
@@ -267,14 +266,19 @@ class StatePlaneSession:
             "instructions": checked.text("instructions", instructions),
         }
         user_input = checked.text("user_input", user_input)
-        origin = Origin(run_id=checked.text("run_id", run_id, default="") or None)
-        block = self._host.block_for(None, user_input, origin)
-        texts = [block, user_input] if block else [user_input]
-        return {**request, "input": [{"role": "user", "content": text} for text in texts]}
+        run_id = checked.text("run_id", run_id, default="") or None
+        return {**request, "input": self._host.prepare_single(user_input, run_id)}
 
     def prepare_messages(self, messages: Sequence[Any]) -> list[Any]:
-        """Record a chat transcript's new tool calls, and return the messages to send for it."""
-        return self._host.prepare_chat(checked.transcript(messages))
+        """Record a transcript's new tool calls, and return the messages to send for it.
+
+        It takes OpenAI chat messages, Responses items or Anthropic messages, and returns the same.
+        """
+        return self._host.prepare_plain(checked.transcript(messages))
+
+    def record_usage(self, usage: object) -> int:
+        """Record `response.usage` for the request that this object prepared last."""
+        return self._host.record_newest_usage(usage)
 
     def shell_env(self) -> dict[str, str]:
         """Variables that make a shell's `pytest` record into this session. None is a password."""

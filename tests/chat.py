@@ -2,7 +2,12 @@
 
 import copy
 import json
+import re
 import subprocess
+
+from stateplane_core.transcript.parts import text_in
+
+_BEFORE_BLOCK = re.compile("\n\n(?=STATEPLANE )")
 
 
 class Chat:
@@ -64,10 +69,22 @@ def text_of(request):
 
 
 def blocks(request, kind=""):
+    """Ours, whether they are messages or follow a result."""
+    texts = (m["content"] for m in request if m["role"] in ("user", "tool"))
+    parts = (part for text in texts for part in _BEFORE_BLOCK.split(text_in(text)))
+    return [part for part in parts if part.startswith(f"STATEPLANE {kind}")]
+
+
+def is_ours(message):
+    return message["role"] == "user" and bool(blocks([message]))
+
+
+def bare(request):
+    """Without our blocks."""
     return [
-        message["content"]
-        for message in request
-        if message["role"] == "user" and str(message["content"]).startswith(f"STATEPLANE {kind}")
+        {**m, "content": _BEFORE_BLOCK.split(m["content"])[0]} if blocks([m]) else m
+        for m in request
+        if not is_ours(m)
     ]
 
 

@@ -11,7 +11,7 @@ from stateplane_core.context.candidates import (
 from stateplane_core.context.policy import StatePlaneContextPolicy, shows
 from stateplane_core.context.ranking import Ranked, rank
 from stateplane_core.context.receipt import Context, Reason, Receipt, ReceiptItem
-from stateplane_core.context.selection import select
+from stateplane_core.context.selection import Sections, select
 from stateplane_core.context.tokens import counter
 from stateplane_core.context.wording import Wording
 from stateplane_core.state.records import State
@@ -23,13 +23,19 @@ def build_context(
     query: str = "",
     transcript_from_event: int | None = None,
 ) -> Context:
+    return context_in_sections(state, policy, query, transcript_from_event)[0]
+
+
+def context_in_sections(
+    state: State, policy: StatePlaneContextPolicy, query: str, transcript_from_event: int | None
+) -> tuple[Context, Sections]:
     """Calls from `transcript_from_event` on are in the prompt already, and are not listed again."""
     count = counter(policy.tokenizer)
     candidates = candidates_in(state, Wording(state, policy))
     barred = {c: why for c in candidates if (why := _barred(c, policy, transcript_from_event))}
     offered = [candidate for candidate in candidates if candidate not in barred]
     ranked = rank(offered, query, state.event, policy.selector)
-    text, tokens, lines = select(ranked, offered, policy.token_budget, count)
+    text, tokens, lines, sections = select(ranked, offered, policy.token_budget, count)
 
     def item(candidate: Candidate, reason: Reason, place: Ranked | None = None) -> ReceiptItem:
         line = lines.get(candidate, candidate.text)
@@ -63,7 +69,7 @@ def build_context(
         state_hash=fingerprint(state.model_dump_json()),
         context_hash=fingerprint(text),
     )
-    return Context(text=text, tokens=tokens, receipt=receipt)
+    return Context(text=text, tokens=tokens, receipt=receipt), sections
 
 
 def _barred(

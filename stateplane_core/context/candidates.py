@@ -50,6 +50,10 @@ SECTIONS = (
     *(DECISIONS, COMMANDS, CURRENT_FILE, FILES, READ_FILES, RESOLVED, REPEATS, ACTIONS, EVIDENCE),
     *(RISKS, FACTS, SAFETY),
 )
+# The user's own. They stand before the first step, where facts follow the newest result.
+STANDING = (GOALS, HARD_RULES, SOFT_RULES)
+# A cut adds this after all the others.
+LISTED_STEPS = Section("Earlier steps, no longer shown", "episodes", 0)
 # Lists of what is past. Their lines give way to the whole form of a shortened line.
 BACKGROUND = (READ_FILES, RESOLVED, ACTIONS, EVIDENCE)
 

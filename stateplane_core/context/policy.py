@@ -33,6 +33,7 @@ def _in_one_order(groups: object) -> object:
 
 
 Groups = Annotated[tuple[Group, ...], BeforeValidator(_in_one_order)]
+Price = Annotated[float, Field(strict=True, ge=0, le=100)]
 Loaded = Annotated[Selector | None, BeforeValidator(lambda given: load_selector(given, GROUPS))]
 
 
@@ -42,7 +43,10 @@ class StatePlaneContextPolicy(Frozen):
     include_groups: only these groups. None is every group but `resolved_failure_notes`.
     exclude_groups: never these groups.
     token_budget: the most that the context block may take.
-    history_tokens: the most that the recent steps may take. None sends every step.
+    history_tokens: the most that the word-for-word steps may take. None sends every step, and
+        "auto" lets the prices decide.
+    max_prompt_tokens: the ceiling on a whole prompt, whatever the prices.
+    cache_read_price, cache_write_price: a cached token's prices, as multiples of a plain one's.
     tokenizer: "estimate", or a tiktoken encoding or model name.
     screen: quarantine lines of tool output that read as instructions.
     observe_only: change no request, and only record what would have been sent.
@@ -52,7 +56,10 @@ class StatePlaneContextPolicy(Frozen):
     include_groups: Groups | None = None
     exclude_groups: Groups = ()
     token_budget: Annotated[StrictInt, Field(gt=0)] = 2_000
-    history_tokens: Annotated[StrictInt, Field(ge=0)] | None = 17_000
+    history_tokens: Annotated[StrictInt, Field(ge=0)] | Literal["auto"] | None = "auto"
+    max_prompt_tokens: Annotated[StrictInt, Field(ge=1_000)] = 100_000
+    cache_read_price: Price = 0.1
+    cache_write_price: Price = 1.25
     tokenizer: str = "estimate"
     screen: StrictBool = True
     observe_only: StrictBool = False

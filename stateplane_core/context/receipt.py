@@ -15,7 +15,7 @@ EXPLANATIONS: dict[Reason, str] = {
     "shortened": "only its short form fitted the token budget",
     "budget": "the token budget was spent on lines that ranked higher",
     "policy": "the policy leaves out its group",
-    "in_transcript": "the transcript or its digest shows it already",
+    "in_transcript": "it is a step of the transcript, so a cut decides its form",
     "completed": "the goal was completed",
     "revoked": "the user revoked the rule",
     "superseded": "a later decision replaced it",

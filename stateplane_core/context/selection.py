@@ -15,12 +15,15 @@ from stateplane_core.context.candidates import (
 from stateplane_core.context.ranking import Ranked
 from stateplane_core.context.wording import CONTEXT_HEADER, NOT_A_REQUEST
 
+Sections = dict[Section, list[str]]
+
 
 class Selection(NamedTuple):
     text: str
     tokens: int
     # The line shown for each chosen candidate.
     lines: dict[Candidate, str]
+    sections: Sections
 
 
 def select(
@@ -54,9 +57,9 @@ def select(
     while (tokens := count(text := _render(lines, offered, framed=True))) > budget:
         if len(lines) == required:
             text = _render(lines, offered, framed=False)
-            return Selection(text, count(text), lines)
+            return Selection(text, count(text), lines, _sections(lines, offered, framed=False))
         lines.popitem()
-    return Selection(text, tokens, lines)
+    return Selection(text, tokens, lines, _sections(lines, offered, framed=True))
 
 
 def _cost(line: str, count: Callable[[str], int]) -> int:
@@ -81,7 +84,13 @@ def _lengthen(lines: dict[Candidate, str], left: int, count: Callable[[str], int
 
 def _render(lines: dict[Candidate, str], offered: Sequence[Candidate], *, framed: bool) -> str:
     """Without the frame, a block is its first line and its chosen lines alone."""
-    sections: dict[Section, list[str]] = {section: [] for section in SECTIONS}
+    return block_of(_sections(lines, offered, framed=framed), framed=framed)
+
+
+def _sections(
+    lines: dict[Candidate, str], offered: Sequence[Candidate], *, framed: bool
+) -> Sections:
+    sections: Sections = {section: [] for section in SECTIONS}
     unlisted = 0
     for candidate in offered:
         if candidate in lines:
@@ -90,6 +99,10 @@ def _render(lines: dict[Candidate, str], offered: Sequence[Candidate], *, framed
             unlisted += len(candidate.members)
     if unlisted and framed:
         sections[FAILURES].append(f"{counted(unlisted, 'open failure')} not listed here")
+    return sections
+
+
+def block_of(sections: Sections, *, framed: bool = True) -> str:
     text = [CONTEXT_HEADER, NOT_A_REQUEST] if framed else [CONTEXT_HEADER]
     for section, shown in sections.items():
         if shown:

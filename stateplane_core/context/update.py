@@ -16,21 +16,25 @@ _MOST_FILES = 5
 _MOST_TESTS = 10
 
 
+def render_new_rules(told: State, now: State, policy: StatePlaneContextPolicy) -> str | None:
+    """The part of an update that must come in the user's name."""
+    if told.constraints == now.constraints:
+        return None
+    return _block(_new_rules(diff(told, now), Wording(now, policy), policy))
+
+
 def render_update(
     told: State, now: State, policy: StatePlaneContextPolicy, *, rewound: bool = False
 ) -> str | None:
     """None when nothing has changed that the model should hear of."""
     change, words = diff(told, now), Wording(now, policy)
-    rules = [
-        f"New {rule.strength} constraint: {words.rule(rule)}" for rule in change.constraints_added
-    ]
     news = [
         *_from_the_user(change, words),
         *_failures(change, told, now, words),
         *_work(change, told, words, rewound=rewound),
         *_from_tools(change, words),
     ]
-    lines = rules if allows(policy, "constraints") else []
+    lines = _new_rules(change, words, policy)
     others = [line for group, line in news if allows(policy, group)]
     if not lines and not others:
         return None
@@ -42,7 +46,16 @@ def render_update(
             lines.append(f"{counted(len(others) - place, 'more change')} not listed here")
             break
         lines.append(line)
-    return "\n".join([UPDATE_HEADER, NOT_A_REQUEST, *(f"- {line}" for line in lines)])
+    return _block(lines)
+
+
+def _block(lines: list[str]) -> str | None:
+    return "\n- ".join([f"{UPDATE_HEADER}\n{NOT_A_REQUEST}", *lines]) if lines else None
+
+
+def _new_rules(change: StateDiff, words: Wording, policy: StatePlaneContextPolicy) -> list[str]:
+    added = change.constraints_added if allows(policy, "constraints") else []
+    return [f"New {rule.strength} constraint: {words.rule(rule)}" for rule in added]
 
 
 def _from_the_user(change: StateDiff, words: Wording) -> Iterator[Line]:

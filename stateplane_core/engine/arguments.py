@@ -106,5 +106,5 @@ def in_order(start: State, end: State) -> tuple[State, State]:
 
 def transcript(messages: object) -> Sequence[Any]:
     if not isinstance(messages, (list, tuple)):
-        raise _wrong("messages", "a list of chat messages", messages)
+        raise _wrong("messages", "a list of messages", messages)
     return messages

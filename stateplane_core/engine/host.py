@@ -11,10 +11,11 @@ from stateplane_core.context.wording import Wording
 from stateplane_core.engine import Engine
 from stateplane_core.events.envelope import NOBODY, Origin
 from stateplane_core.state.files import rules_protecting
-from stateplane_core.transcript.chat import CHAT
 from stateplane_core.transcript.items import Call, Codec, M, Result
-from stateplane_core.transcript.steps import Transcript
-from stateplane_core.window.prompter import Prompter
+from stateplane_core.transcript.plain import PLAIN
+from stateplane_core.transcript.transcript import Transcript
+from stateplane_core.transcript.usage import counts_in
+from stateplane_core.window.prompter import Prompt, Prompter
 from stateplane_core.workspace import environment
 
 
@@ -37,17 +38,26 @@ class Host:
         """Warn the user, once for each session and topic. It never raises."""
         self._engine.warner.once(topic, message)
 
-    def prepare(self, messages: Sequence[M], codec: Codec[M], actor: str | None = None) -> list[M]:
+    def prepare(
+        self,
+        messages: Sequence[M],
+        codec: Codec[M],
+        actor: str | None = None,
+        *,
+        model_limit: int | None = None,
+    ) -> Prompt[M]:
         """Record the transcript's unseen calls, and give the messages to send.
 
         Give it the whole history before every model call, and never store what it returns.
-        On any fault the transcript goes as it was.
+        `model_limit` is the most input tokens that the model takes, if the framework knows.
+        After a fault of ours it gives the last request, with the new messages added.
         """
-        return self._prepare(messages, codec, _origin(actor), None)
+        return self._prepare(messages, codec, _origin(actor), model_limit, None)
 
-    def prepare_chat(self, messages: Sequence[Any]) -> list[Any]:
+    def prepare_plain(self, messages: Sequence[Any]) -> list[Any]:
         """As `prepare`, but a malformed message is the caller's fault and raises."""
-        return self._prepare(messages, CHAT, NOBODY, self._prompter.read(messages, CHAT, None))
+        read = self._prompter.read(messages, PLAIN, None)
+        return self._prepare(messages, PLAIN, NOBODY, None, read).messages
 
     def prepare_held(
         self,
@@ -56,7 +66,7 @@ class Host:
         actor: str | None,
         conversation: str,
         waiting: Mapping[str, Call],
-    ) -> list[M]:
+    ) -> Prompt[M]:
         """As `prepare`, where the provider holds the history and only new messages are sent.
 
         A `conversation` name that is new gets the whole context, and after that only updates.
@@ -68,17 +78,31 @@ class Host:
             for result in (result for item in items for result in item.results):
                 call = calls.get(result.call_id) or Call(result.call_id, "unknown", None)
                 self.record(call.answered(result), actor)
-            request = next((item.text for item in reversed(items) if item.role == "user"), "")
-            if block := self.block_for(conversation, request, _origin(actor)):
-                return [*new, codec.block(block)]
-        return list(new)
+            self._engine.settled()
+            return self._prompter.prepare_held(conversation, new, codec, _origin(actor))
+        return Prompt(list(new), None)
 
-    def block_for(self, conversation: str | None, request: str, origin: Origin) -> str | None:
-        """The text that `prepare_held` adds: first the context, then each update, else None."""
+    def prepare_single(self, request: str, run_id: str | None) -> list[Any]:
+        """The context and then the request, with no transcript."""
+        asked = [PLAIN.block(request)]
         with self.guarded():
             self._engine.settled()
-            return self._prompter.block_for(conversation, request, origin)
-        return None
+            prompt = self._prompter.prepare_held(None, asked, PLAIN, Origin(run_id))
+            return prompt.messages[::-1]
+        return asked
+
+    def record_usage(self, prompt: int | None, usage: object) -> None:
+        """Record the usage of the reply to a `Prompt.event`, as the client library gave it."""
+        with self.guarded():
+            if prompt and usage and (counts := counts_in(usage)).input_tokens:
+                self._prompter.log.write_usage(prompt, counts)
+
+    def record_newest_usage(self, usage: object) -> int:
+        """For the prompt that was prepared last. It raises."""
+        counts, log = counts_in(usage), self._prompter.log
+        if log.newest is None:
+            raise InvalidInputError("record_usage: no request has been prepared to count it for")
+        return log.write_usage(log.newest, counts)
 
     def record(self, call: ToolCall, actor: str | None = None) -> None:
         """Record a call at once. A transcript that shows the same id and text adds nothing."""
@@ -140,18 +164,29 @@ class Host:
             cause = one_line(f"{type(error).__name__}: {error}", 500)
             self._engine.warner.once(
                 kind,
-                f"{cause}. The agent goes on: while this lasts its transcript is sent as it is, "
+                f"{cause}. The agent goes on: while this lasts its requests only grow, "
                 "and its tool calls are kept to be recorded later.",
             )
 
     def _prepare(
-        self, messages: Sequence[M], codec: Codec[M], origin: Origin, read: Transcript | None
-    ) -> list[M]:
+        self,
+        messages: Sequence[M],
+        codec: Codec[M],
+        origin: Origin,
+        model_limit: int | None,
+        read: Transcript | None,
+    ) -> Prompt[M]:
         with self.guarded():
             self._engine.settled()
-            return self._prompter.prepare(messages, codec, origin, read)
+            return self._prompter.prepare(messages, codec, origin, model_limit, read)
         self._keep_newest_calls(messages, codec, origin)
-        return list(messages)
+        if not self.observes_only:
+            with suppress(Exception):
+                sent = self._prompter.prepare_after_fault(
+                    messages, codec, origin.actor, model_limit
+                )
+                return Prompt(sent, None)
+        return Prompt(list(messages), None)
 
     def _keep_newest_calls(self, messages: Sequence[M], codec: Codec[M], origin: Origin) -> None:
         with suppress(Exception):

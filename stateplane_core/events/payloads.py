@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Literal
 from pydantic import Field, JsonValue, NonNegativeInt, model_validator
 
 from stateplane_core.base.models import Frozen, Name, Text
+from stateplane_core.base.text import fingerprint
 
 Authority = Literal["user", "agent", "tool", "system"]
 # Edited files, noted a plan or a decision, only showed files, or did anything else.
@@ -284,7 +285,16 @@ class Cut(Frozen):
 
     reason: str
     context: str
+    # How the request is laid out: 1 had a digest, and 2 thins steps in place.
+    layout: int = 1
     digest: str | None = None
+    # The goals and rules, where they stand apart from the facts in `context`, and their place.
+    opening: str | None = None
+    opening_at: int = 0
+    thinning: str | None = None
+    # The answers in earlier steps than this one gave way to the ceiling.
+    answers_from: int = 0
+    ceiling: int | None = None
     keep_from: int = 0
     first_kept_step: str | None = None
     dropped_steps: int = 0
@@ -292,6 +302,8 @@ class Cut(Frozen):
     policy: dict[str, JsonValue] = Field(default_factory=dict)
     query: Text = ""
     transcript_from_event: int | None = None
+    # The receipt's hash, where `context` is not the whole of its text.
+    receipt_hash: str | None = None
 
 
 class PromptSent(Payload):
@@ -307,9 +319,13 @@ class PromptSent(Payload):
     previous_block: int | None = None
     cut: Cut | None = None
     update: Text | None = None
+    # Rules that are new, where they could not go in `update`. They follow all the items.
+    rules: Text | None = None
     # The new block shows the state at this event, and follows this many transcript items.
     as_of: int = 0
     block_at: int = 0
+    # It ends this one of the last such item's results. None is a message in the user's role.
+    block_in_result: int | None = None
     sent_tokens: int = 0
     full_tokens: int = 0
     # The conversation is stored by the provider, so nothing could be trimmed.
@@ -318,10 +334,33 @@ class PromptSent(Payload):
 
     def lookup_keys(self) -> tuple[str, ...]:
         named = {"prompt": self.anchor, "tip": self.tip, "child": self.parent}
+        if self.update and self.block_in_result is not None:
+            named["update"] = fingerprint(self.update)
         return tuple(f"{kind}:{value}" for kind, value in named.items() if value)
 
     def blob_hashes(self) -> tuple[str, ...]:
-        return tuple(filter(None, (self.cut.context, self.cut.digest))) if self.cut else ()
+        cut = self.cut
+        hashes = (cut.context, cut.digest, cut.opening, cut.thinning) if cut else ()
+        return tuple(filter(None, hashes))
+
+
+class UsageReported(Payload):
+    """The provider's own counts for the prompt with this event number."""
+
+    type = "usage_reported"
+    authority = "system"
+    prompt: int
+    # Our count of the same request: the whole transcript, if we only observed.
+    estimated_tokens: int
+    # With the parts that were read from the cache or written to it.
+    input_tokens: int
+    cached_tokens: int = 0
+    cache_write_tokens: int = 0
+    output_tokens: int = 0
+    reasoning_tokens: int = 0
+
+    def lookup_keys(self) -> tuple[str, ...]:
+        return (f"usage:{self.prompt}",)
 
 
 class GapNoted(Payload):

@@ -173,12 +173,18 @@ class Observation(Frozen):
 
 
 class Usage(Frozen):
-    """Input tokens over all model calls, beside what the whole transcript would have taken."""
+    """Tokens over all model calls."""
 
+    # Our estimates: of what was sent, and of what the whole transcript would have taken.
     prompts: int = 0
     sent_tokens: int = 0
     full_tokens: int = 0
     last_prompt_event: int = 0
+    # The provider's own counts, over the calls for which it gave them.
+    reported_prompts: int = 0
+    input_tokens: int = 0
+    cached_tokens: int = 0
+    output_tokens: int = 0
 
 
 class State(Frozen):

@@ -79,12 +79,21 @@ def _apply_to_session(draft: Ledger, event: Event) -> None:
         case p.GapNoted():
             put(draft.gaps, number, payload.reason, RECENT)
         case p.PromptSent():
-            draft.usage = Usage(
-                prompts=draft.usage.prompts + 1,
-                sent_tokens=draft.usage.sent_tokens + payload.sent_tokens,
-                full_tokens=draft.usage.full_tokens + payload.full_tokens,
-                last_prompt_event=number,
+            sent, full = payload.sent_tokens, payload.full_tokens
+            usage = _added(draft.usage, prompts=1, sent_tokens=sent, full_tokens=full)
+            draft.usage = usage.model_copy(update={"last_prompt_event": number})
+        case p.UsageReported():
+            draft.usage = _added(
+                draft.usage,
+                reported_prompts=1,
+                input_tokens=payload.input_tokens,
+                cached_tokens=payload.cached_tokens,
+                output_tokens=payload.output_tokens,
             )
+
+
+def _added(usage: Usage, **more: int) -> Usage:
+    return usage.model_copy(update={name: getattr(usage, name) + n for name, n in more.items()})
 
 
 def _forget_lifted_violations(draft: Ledger) -> None:

@@ -1,85 +1,160 @@
-"""OpenAI chat messages."""
+"""Messages with a role and content: OpenAI's chat messages, and Anthropic's."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from stateplane_core.base.errors import InvalidInputError
-from stateplane_core.transcript.items import Call, Item, Result
-from stateplane_core.transcript.parts import (
-    attachments_in,
-    text_in,
-    with_text,
-    without_thinking_parts,
-)
+from stateplane_core.transcript import parts
+from stateplane_core.transcript.items import Call, Item, Reasoning, Result
+from stateplane_core.transcript.parts import Fields, fields_of, parts_in, read_content
 
 _ROLES = ("system", "developer", "user", "assistant", "tool", "function")
 
 
 class ChatCodec:
+    """Anthropic's calls and results are parts of the content, and OpenAI's stand beside it."""
+
     def plain(self, message: Any) -> Any:
-        # Hand-written loops often append the client's own message object.
-        if type(message) is dict or not hasattr(message, "model_dump"):
-            return message
-        return message.model_dump(exclude_none=True)
+        return fields_of(message)
 
     def read(self, message: Any) -> Item:
-        fields = self.plain(message)
+        fields = fields_of(message)
         if not isinstance(fields, Mapping):
-            raise InvalidInputError(f"expected a chat message dict, got {type(message).__name__}")
+            raise InvalidInputError(f"expected a message dict, got {type(message).__name__}")
         role, content = fields.get("role"), fields.get("content")
         if role not in _ROLES:
             raise InvalidInputError(f"its role is {role!r}, not one of {', '.join(_ROLES)}")
-        if isinstance(content, list) and any(map(_is_anthropic_tool_part, content)):
-            raise InvalidInputError(
-                "it has a tool_result part, as in Anthropic's format. Pass OpenAI chat messages: "
-                'calls in "tool_calls", and results in messages with the role "tool"'
-            )
-        text, attachments = text_in(content), attachments_in(content)
-        if role in ("tool", "function"):
-            result = Result(str(fields.get("tool_call_id") or ""), text)
-            return Item("tool", results=(result,), attachments=attachments)
+        item = read_content(content)
         if role == "assistant":
-            return Item("assistant", text, _calls_in(fields), attachments=attachments)
-        return Item("user" if role == "user" else "system", text, attachments=attachments)
+            return _from_the_model(item, fields)
+        if role in ("tool", "function"):
+            return as_tool_item(item, Result(str(fields.get("tool_call_id") or ""), item.text))
+        if answers := _of_type("tool_result", content):
+            return _with_answers(item, answers)
+        return item._replace(role="user" if role == "user" else "system")
 
     def block(self, text: str) -> Any:
         return {"role": "user", "content": text}
 
-    def with_results(self, message: Any, texts: Sequence[str]) -> Any:
-        fields = self.plain(message)
-        return {**fields, "content": with_text(fields.get("content"), texts[0])}
+    def with_results(self, message: Any, texts: Sequence[str | None]) -> Any:
+        fields, new = fields_of(message), iter(texts)
+
+        def changed(holder: Any) -> Any:
+            if (text := next(new)) is None:
+                return holder
+            holder = fields_of(holder)
+            return {**holder, "content": parts.with_text(holder.get("content"), text)}
+
+        if fields["role"] != "user":
+            return changed(message)
+        return {
+            **fields,
+            "content": [changed(p) if _is_answer(p) else p for p in fields["content"]],
+        }
+
+    def with_arguments(self, message: Any, arguments: Sequence[str | None]) -> Any:
+        fields = dict(fields_of(message))
+        inputs = parts.changes_by_id(self.read(message).calls, arguments)
+        if "content" in fields:
+            fields["content"] = parts.with_inputs(fields["content"], inputs)
+        if calls := fields.get("tool_calls"):
+            # Some providers give all calls one id. These come last among the message's calls.
+            fields["tool_calls"] = list(map(_with_arguments, calls, arguments[-len(calls) :]))
+        return fields
 
     def without_thinking(self, message: Any) -> Any:
-        fields = self.plain(message)
-        content = without_thinking_parts(fields.get("content"))
+        fields = fields_of(message)
+        content = parts.without_thinking_parts(fields.get("content"))
         if content is fields.get("content") and not fields.get("thinking_blocks"):
             return message
-        if not content and not fields.get("tool_calls"):
-            return message
         kept = {name: value for name, value in fields.items() if name != "thinking_blocks"}
-        return {**kept, "content": content or None}
+        # No provider takes an empty turn.
+        return {**kept, "content": content or (None if fields.get("tool_calls") else "…")}
+
+    def without_attachments(self, message: Any) -> Any:
+        fields = fields_of(message)
+        if not isinstance(fields.get("content"), (list, tuple)):
+            return message
+        content = parts.without_attachment_parts(fields["content"])
+        bare = [self.without_attachments(part) if _is_answer(part) else part for part in content]
+        return {**fields, "content": bare}
+
+    def without_results(self, message: Any) -> Any:
+        fields = fields_of(message)
+        return {**fields, "content": [part for part in fields["content"] if not _is_answer(part)]}
 
 
-def _is_anthropic_tool_part(part: object) -> bool:
-    return isinstance(part, Mapping) and part.get("type") == "tool_result"
+def as_tool_item(content: Item, result: Result) -> Item:
+    # Claude refuses text beside a tool's reference.
+    fixed = result._replace(is_fixed=result.is_fixed or content.loads_tools)
+    return content._replace(role="tool", text="", calls=(), results=(fixed,))
 
 
-def _calls_in(fields: Mapping[str, Any]) -> tuple[Call, ...]:
-    calls = fields.get("tool_calls") or []
-    if not isinstance(calls, (list, tuple)):
+def _with_answers(item: Item, answers: list[Fields]) -> Item:
+    item = item._replace(role="tool", results=())
+    for answer in answers:
+        call_id, content = str(answer.get("tool_use_id") or ""), read_content(answer.get("content"))
+        own = as_tool_item(
+            content, Result(call_id, content.text, None, bool(answer.get("is_error")))
+        )
+        item = item._replace(
+            results=item.results + own.results,
+            attachments=item.attachments + own.attachments,
+            other_chars=item.other_chars + own.other_chars,
+            loads_tools=item.loads_tools or own.loads_tools,
+        )
+    return item
+
+
+def _from_the_model(item: Item, fields: Fields) -> Item:
+    listed = fields.get("tool_calls") or []
+    if not isinstance(listed, (list, tuple)):
         raise InvalidInputError("its tool_calls is not a list")
-    if legacy := fields.get("function_call"):
-        calls = [*calls, {"function": legacy}]
-    return tuple(_call(CHAT.plain(call)) for call in calls)
+    legacy = [{"function": fields["function_call"]}] if fields.get("function_call") else []
+    calls = list(map(fields_of, [*listed, *legacy]))
+    used = map(_used_tool, _of_type("tool_use", fields.get("content")))
+    item = item._replace(calls=(*item.calls, *used, *map(_call, calls)))
+    if blocks := parts_in(fields.get("thinking_blocks")):
+        for block in blocks:
+            item = parts.with_reasoning(item, parts.reasoning_in(block))
+    elif isinstance(text := fields.get("reasoning_content") or fields.get("reasoning"), str):
+        item = parts.with_reasoning(item, Reasoning(text))
+    # Gemini's thought signatures, as its own endpoint, LiteLLM and OpenRouter pass them on.
+    has_seal = any(c.get("extra_content") or c.get("provider_specific_fields") for c in calls)
+    if has_seal or fields.get("reasoning_details"):
+        item = parts.with_reasoning(item, Reasoning(bound_to="calls"))
+    return item
+
+
+def _used_tool(part: Fields) -> Call:
+    if not isinstance(part.get("name"), str):
+        raise InvalidInputError("it has a tool_use part without a name")
+    by_program = parts.is_by_program(part)
+    return Call(str(part.get("id") or ""), part["name"], part.get("input"), by_program=by_program)
 
 
 def _call(call: object) -> Call:
     if isinstance(call, Mapping):
-        body = call.get("function") or call.get("custom")
+        body = fields_of(call.get("function") or call.get("custom"))
         if isinstance(body, Mapping) and isinstance(body.get("name"), str):
             arguments = body.get("arguments", body.get("input"))
             return Call(str(call.get("id") or ""), body["name"], arguments)
     raise InvalidInputError("it has a tool call without a function name")
+
+
+def _with_arguments(call: Any, text: str | None) -> Any:
+    fields = fields_of(call)
+    if text is None or "function" not in fields:
+        return call
+    return {**fields, "function": {**fields_of(fields["function"]), "arguments": text}}
+
+
+def _of_type(kind: str, content: object) -> list[Fields]:
+    return [part for part in parts_in(content) if part.get("type") == kind]
+
+
+def _is_answer(part: object) -> bool:
+    return bool(_of_type("tool_result", [part]))
 
 
 CHAT = ChatCodec()

@@ -15,6 +15,10 @@ class Call(NamedTuple):
     name: str
     # A mapping, or the raw text that the model sent.
     arguments: object
+    # The provider runs it, and its result comes in a later turn of the model.
+    by_provider: bool = False
+    # A program that the provider is running made it, and reads the result.
+    by_program: bool = False
 
     def answered(self, result: "Result", key: str | None = None) -> ToolCall:
         return tool_call(
@@ -35,6 +39,18 @@ class Result(NamedTuple):
     failed: bool = False
     # The host may have changed the text since the adapter recorded the call as it ran.
     may_be_rewritten: bool = False
+    # The provider accepts it only as it is.
+    is_fixed: bool = False
+
+
+class Reasoning(NamedTuple):
+    """Reasoning that goes back to the model, and so is paid for as input."""
+
+    text: str = ""
+    # The length of its signature or ciphertext, which may be all that there is of it.
+    sealed_chars: int = 0
+    # Claude's is bound to all the messages before it. Gemini's and OpenAI's go with their calls.
+    bound_to: Literal["history", "calls"] | None = None
 
 
 class Item(NamedTuple):
@@ -43,14 +59,22 @@ class Item(NamedTuple):
     "system" and "user" items are always sent, so use them for any kind that is not understood.
     "assistant" is whatever a model produced; a hosted tool's item has both calls and results.
     "reasoning" is an item that must stay with the one after it.
+    A "tool" item's `text` is what the user said beside the results.
     """
 
     role: Literal["system", "user", "assistant", "reasoning", "tool"]
     text: str = ""
     calls: tuple[Call, ...] = ()
     results: tuple[Result, ...] = ()
-    # Images, files and other parts that are not text.
+    # Images, sounds and files.
     attachments: int = 0
+    # The size of any other parts that are not text.
+    other_chars: int = 0
+    reasoning: Reasoning | None = None
+    # The provider offers some tools only while this is in the request.
+    loads_tools: bool = False
+    # It holds the provider's own summary, which stands for all that came before.
+    compacts: bool = False
 
 
 class Codec(Protocol[M]):
@@ -67,8 +91,17 @@ class Codec(Protocol[M]):
     def block(self, text: str) -> M:
         """A user-role message."""
 
-    def with_results(self, message: M, texts: Sequence[str]) -> M:
-        """A copy of a "tool" item with new text for each result, and all else as it was."""
+    def with_results(self, message: M, texts: Sequence[str | None]) -> M:
+        """A copy of a "tool" item with new text for each result. None leaves one as it was."""
+
+    def with_arguments(self, message: M, arguments: Sequence[str | None]) -> M:
+        """A copy with a new JSON object for each call's arguments. None leaves one as it was."""
 
     def without_thinking(self, message: M) -> M:
-        """The message without thinking blocks that are signed over the history before them."""
+        """The message without reasoning that is bound to the history before it."""
+
+    def without_attachments(self, message: M) -> M:
+        """The message with a note in place of each image, sound and file."""
+
+    def without_results(self, message: M) -> M:
+        """The user's words alone, of a "tool" item that has `text`."""

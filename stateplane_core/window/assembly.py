@@ -1,72 +1,155 @@
-"""Laying out a request: what is pinned, the digest, the recent steps and the blocks."""
+"""From a layout to the messages of a request."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from stateplane_core.transcript.items import M
-from stateplane_core.transcript.steps import MESSAGE_TOKENS, Transcript
-from stateplane_core.window.cuts import first_step_from
+from stateplane_core.transcript.steps import Step
+from stateplane_core.transcript.transcript import ATTACHMENT_TOKENS, MESSAGE_TOKENS, Transcript
 from stateplane_core.window.layout import Layout
-from stateplane_core.window.outputs import Outputs
+from stateplane_core.window.our_blocks import SEPARATOR
+from stateplane_core.window.thinning.outcome import KeptStep, Thinning
+from stateplane_core.window.thinning.whole import WholeStep
+
+Whole = Callable[[Step], WholeStep]
+
+# Of the pictures that came with the user's earlier requests.
+_PICTURES_KEPT = 3
 
 
-class Request(NamedTuple):
-    # Positions in the transcript, and the texts of our blocks, in the order in which they go.
-    parts: list[int | str]
-    edits: dict[int, list[str]]
+class Form(NamedTuple):
+    """How one item of the transcript is sent. None leaves a result or a call as it was."""
+
+    results: Sequence[str | None] = ()
+    arguments: Sequence[str | None] = ()
+    has_attachments: bool = True
+    has_results: bool = True
+
+
+AS_IT_IS = Form()
+
+
+class Past(NamedTuple):
+    """The part of a request that is before the recent steps. Only a cut changes it."""
+
+    # By position in the transcript, in order.
+    forms: dict[int, Form]
     tokens: int
 
 
-def pinned_before(transcript: Transcript, first_kept: int) -> list[int]:
-    """The user's words and the answers to them, from the part that a cut drops."""
-    end = transcript.steps[first_kept].start if first_kept else 0
-    answers = [
-        at for step in transcript.steps[:first_kept] if step.is_answer for at in step.positions
-    ]
-    return sorted([*(at for at in transcript.pinned if at < end), *answers])
+def past_of(transcript: Transcript, layout: Layout, whole: Whole) -> Past:
+    thinning, items = layout.thinning or Thinning(), transcript.items
+    kept = {each.step: each for each in thinning.kept}
+    forms: dict[int, Form] = {}
+    tokens = thinning.tokens
+    for index, step in enumerate(transcript.steps[: thinning.first_recent]):
+        if index in kept:
+            forms |= forms_of(transcript, step, whole(step), kept[index])
+        elif step.is_answer and index >= layout.cut.answers_from:
+            forms |= dict.fromkeys(step.positions, AS_IT_IS)
+            tokens += sum(transcript.item_tokens[at] for at in step.positions)
+        else:
+            spoken = [at for at in step.positions if items[at].role == "tool" and items[at].text]
+            forms |= dict.fromkeys(spoken, Form(has_results=False))
+    pinned = [at for at in transcript.pinned if at < layout.cut.keep_from]
+    newest_summary = max((at for at in range(layout.position) if items[at].compacts), default=0)
+    pictures = _pictures_to_keep(transcript, pinned)
+    for at in pinned:
+        if not items[at].compacts or at == newest_summary:
+            is_opening = at < transcript.steps[0].start
+            forms[at] = Form(has_attachments=is_opening or at in pictures)
+    tokens += ATTACHMENT_TOKENS * sum(items[at].attachments for at in pictures)
+    # A tool's pictures that came in the user's name leave nothing behind.
+    gone = {at for at, form in forms.items() if not form.has_attachments} - set(pinned)
+    sent = (at for at in sorted(forms) if at not in gone or items[at].role != "user")
+    return Past({at: forms[at] for at in sent}, tokens)
 
 
-def lay_out(
-    transcript: Transcript, layout: Layout, outputs: Outputs, count: Callable[[str], int]
-) -> Request:
-    keep_from = layout.cut.keep_from
-    first_kept = first_step_from(transcript.steps, keep_from)
-    pinned = pinned_before(transcript, first_kept)
-    parts: list[int | str] = [*pinned, *filter(None, [layout.digest])]
-    start = keep_from
-    for block in layout.blocks:
-        parts += [*range(start, block.at), block.text]
-        start = block.at
-    parts += range(start, len(transcript.items))
-
-    whole = [*pinned, *(at for at in transcript.pinned if at >= keep_from)]
-    tokens = sum(transcript.item_tokens[at] for at in whole)
-    tokens += sum(count(part) + MESSAGE_TOKENS for part in parts if isinstance(part, str))
-    edits: dict[int, list[str]] = {}
-    for step in transcript.steps[first_kept:]:
-        shown = outputs.of(step)
-        tokens += shown.tokens
-        edits.update(shown.edits)
-    return Request(parts, edits, tokens)
+def forms_of(
+    transcript: Transcript, step: Step, whole: WholeStep, kept: KeptStep | None = None
+) -> dict[int, Form]:
+    """The forms of a step's items, where `kept` is None for a recent step."""
+    thinned = kept if kept and kept.form == "thinned" else None
+    shorter = iter(thinned.results if thinned else ())
+    arguments = iter(thinned.arguments if thinned else ())
+    results: dict[int, list[str | None]] = {}
+    for exchange, shown in zip(step.exchanges, whole.results, strict=True):
+        own = exchange.result.text if exchange.had_block else None
+        text = next((text for text in (next(shorter, None), shown) if text is not None), own)
+        results.setdefault(exchange.position, []).append(None if exchange.result.is_fixed else text)
+    return {
+        at: Form(
+            results.get(at, ()),
+            [next(arguments, None) for _ in transcript.items[at].calls] if thinned else (),
+            has_attachments=not thinned,
+        )
+        for at in step.positions
+    }
 
 
-def materialise(
-    request: Request, transcript: Transcript, layout: Layout, messages: Sequence[M]
+def request_tokens(
+    transcript: Transcript, layout: Layout, past: Past, whole: Whole, count: Callable[[str], int]
+) -> int:
+    recent = sum(whole(step).tokens for step in _recent_steps(transcript, layout))
+    return transcript.words_tokens + past.tokens + recent + block_tokens(layout, count)
+
+
+def block_tokens(layout: Layout, count: Callable[[str], int]) -> int:
+    texts = filter(None, [layout.opening, *(block.text for block in layout.blocks)])
+    return sum(count(text) + MESSAGE_TOKENS for text in texts)
+
+
+def assemble(
+    transcript: Transcript, layout: Layout, past: Past, whole: Whole, messages: Sequence[M]
 ) -> list[M]:
-    """The host's own message objects wherever nothing had to change."""
-    codec = transcript.codec
-    # A first block at the end leaves the history before it as the provider signed it.
-    untouched = layout.cut.reason == "start" and not layout.cut.keep_from
-    rewritten_until = 0 if untouched else layout.blocks[0].at
+    """The host's own message objects, wherever nothing has to change."""
+    forms = past.forms | dict.fromkeys(range(layout.cut.keep_from, len(transcript.items)), AS_IT_IS)
+    for step in _recent_steps(transcript, layout):
+        forms |= forms_of(transcript, step, whole(step))
+    apart = [(layout.cut.opening_at, layout.opening)] if layout.opening else []
+    for block in layout.blocks:
+        if block.in_result is None:
+            apart.append((block.at, block.text))
+        else:
+            form = forms[block.at - 1]
+            results = list(form.results)
+            shown = results[block.in_result]
+            own = transcript.items[block.at - 1].results[block.in_result].text
+            results[block.in_result] = f"{own if shown is None else shown}{SEPARATOR}{block.text}"
+            forms[block.at - 1] = form._replace(results=results)
+    apart.reverse()
     sent: list[M] = []
-    for part in request.parts:
-        if isinstance(part, str):
-            sent.append(codec.block(part))
-            continue
-        message, role = messages[transcript.sources[part]], transcript.items[part].role
-        if role == "tool" and part in request.edits:
-            message = codec.with_results(message, request.edits[part])
-        elif role in ("assistant", "reasoning") and part < rewritten_until:
-            message = codec.without_thinking(message)
-        sent.append(message)
-    return sent
+    for at, form in forms.items():
+        while apart and apart[-1][0] <= at:
+            sent.append(transcript.codec.block(apart.pop()[1]))
+        sent.append(in_form(transcript, at, form, messages, is_rewritten=at < layout.position))
+    return [*sent, *(transcript.codec.block(text) for _, text in reversed(apart))]
+
+
+def in_form(
+    transcript: Transcript, at: int, form: Form, messages: Sequence[M], *, is_rewritten: bool
+) -> M:
+    """`is_rewritten` if the messages before it are not those that the model was sent."""
+    codec, item, message = transcript.codec, transcript.items[at], messages[transcript.sources[at]]
+    if not form.has_results:
+        message = codec.without_results(message)
+    elif item.role == "tool" and any(text is not None for text in form.results):
+        message = codec.with_results(message, form.results)
+    if any(form.arguments):
+        message = codec.with_arguments(message, form.arguments)
+    if item.attachments and not form.has_attachments:
+        message = codec.without_attachments(message)
+    if is_rewritten and item.reasoning:
+        message = codec.without_thinking(message)
+    return message
+
+
+def _recent_steps(transcript: Transcript, layout: Layout) -> list[Step]:
+    return transcript.steps[layout.thinning.first_recent if layout.thinning else 0 :]
+
+
+def _pictures_to_keep(transcript: Transcript, pinned: Sequence[int]) -> list[int]:
+    """One in the middle of a tool loop is a tool's, whatever words come with it."""
+    items = transcript.items
+    later = (at for at in pinned if at > transcript.steps[0].start and items[at].attachments)
+    return [at for at in later if items[at - 1].role != "tool"][-_PICTURES_KEPT:]

@@ -9,7 +9,8 @@ from stateplane_core.events.envelope import Origin
 from stateplane_core.events.payloads import BranchForked, DecisionMade
 from stateplane_core.log.journal import Journal
 from stateplane_core.recording.recorder import Recorder
-from stateplane_core.transcript.steps import Exchange, Transcript
+from stateplane_core.transcript.steps import Exchange
+from stateplane_core.transcript.transcript import Transcript
 from stateplane_core.window.layout import prompt_at
 from stateplane_core.window.lineage import Lineage
 

@@ -38,7 +38,7 @@ def receipt_of_cut(layout: Layout, state: State) -> Receipt:
     cut = layout.cut
     policy = StatePlaneContextPolicy(**cut.policy)
     receipt = build_context(state, policy, cut.query, cut.transcript_from_event).receipt
-    if receipt.context_hash == cut.context:
+    if receipt.context_hash == (cut.receipt_hash or cut.context):
         return receipt
     note = "this release selects differently from the one that sent the prompt"
     return receipt.model_copy(update={"warnings": [*receipt.warnings, note]})

@@ -6,7 +6,7 @@ Hosts tell us nothing of restarts, rewinds or their own edits, so the transcript
 from typing import NamedTuple
 
 from stateplane_core.log.journal import Journal
-from stateplane_core.transcript.steps import Transcript
+from stateplane_core.transcript.transcript import Transcript
 
 _NEAR = 16
 

@@ -1,145 +1,205 @@
-"""Choosing a prompt's new block: nothing, an update, or a cut with a fresh context."""
+"""Choosing what a prompt adds to the last: nothing, an update, or a cut."""
 
-from collections.abc import Callable
-from functools import lru_cache
+import sys
+from dataclasses import replace
+from functools import lru_cache, partial
 from typing import NamedTuple
 
-from stateplane_core.base.text import fingerprint
-from stateplane_core.base.warn import Warner
-from stateplane_core.context.build import build_context
-from stateplane_core.context.policy import StatePlaneContextPolicy
+from stateplane_core.base.text import counted
+from stateplane_core.context.policy import StatePlaneContextPolicy, shows
 from stateplane_core.context.tokens import counter
-from stateplane_core.context.update import render_update
-from stateplane_core.events.payloads import Cut
+from stateplane_core.events.payloads import UsageReported
 from stateplane_core.log.journal import Journal
-from stateplane_core.safety.storable import storable
+from stateplane_core.safety.screening import mask
 from stateplane_core.state.diff import diff
 from stateplane_core.state.records import State
-from stateplane_core.transcript.steps import Transcript
+from stateplane_core.transcript.steps import Exchange
+from stateplane_core.transcript.transcript import Transcript
+from stateplane_core.window.assembly import block_tokens
+from stateplane_core.window.blocks import Blocks, Window, opening_place, places_in
 from stateplane_core.window.catchup import CatchUp
-from stateplane_core.window.cuts import first_step_from, first_step_to_keep
-from stateplane_core.window.digest import Digester
-from stateplane_core.window.layout import Block, Layout
+from stateplane_core.window.ceiling import calibrated, first_answer_to_keep, room_in
+from stateplane_core.window.layout import LAYOUT
 from stateplane_core.window.lineage import Lineage
-from stateplane_core.window.outputs import Outputs
+from stateplane_core.window.our_blocks import marked
+from stateplane_core.window.thinning.inputs import Settings, Sources
+from stateplane_core.window.thinning.outcome import Thinning
+from stateplane_core.window.thinning.thinner import Thinner
 
-_QUERY_CHARS = 1_000
+# What a context usually takes, for a cut that has no earlier one to go by.
+_USUAL_BLOCK_TOKENS = 600
 
 
-class Window(NamedTuple):
-    layout: Layout
-    # The state that its last block told the model of.
-    told: State
+class Moment(NamedTuple):
+    """All that one prompt is planned from."""
+
+    transcript: Transcript
+    lineage: Lineage
+    before: Window | None
+    state: State
+    ceiling: int
+    # The provider's counts for the prompt before.
+    usage: UsageReported | None
 
 
 class Planner:
-    """A new block has event number 0 until its prompt is written."""
-
     def __init__(
         self, journal: Journal, catch_up: CatchUp, policy: StatePlaneContextPolicy
     ) -> None:
+        self.blocks = Blocks(policy)
+        self._journal = journal
         self._catch_up = catch_up
         self._policy = policy
-        self._options = policy.model_dump(mode="json")
-        self._digester = Digester(journal, catch_up, policy)
-        self._outputs: Outputs | None = None
-        self._warner = Warner()
-        self.count_block: Callable[[str], int] = lru_cache(512)(counter(policy.tokenizer))
+        self._thinners = lru_cache(4)(self._new_thinner)
 
-    def outputs(self, state: State) -> Outputs:
-        released = frozenset(risk.id for risk in state.risks if risk.status == "released")
-        if self._outputs is None or self._outputs.released != released:
-            catch_up = self._catch_up
-            self._outputs = Outputs(self._policy, released, catch_up.reading, catch_up.event_of)
-        return self._outputs
+    def thinner(self, state: State, ceiling: int) -> Thinner:
+        return self._thinners(_released(state), ceiling)
 
-    def plan(
-        self, transcript: Transcript, lineage: Lineage, before: Window | None, state: State
-    ) -> Window:
-        steps, outputs = transcript.steps, self.outputs(state)
-        first = _first_kept_before(transcript, lineage, before)
-        updates = before.layout.blocks[1:] if before and not lineage.edited else ()
-        keep = first_step_to_keep(
-            steps,
-            first,
-            sum(self.count_block(update.text) for update in updates),
-            self._policy.history_tokens,
-            lambda step: outputs.of(step).tokens,
-        )
-        reason = self._reason_to_cut(transcript, lineage, before, state)
-        if before and not reason and keep == first:
-            return self.update(before, state, transcript.place_for_block(), rewound=lineage.forks)
-        return self._cut(transcript, keep, reason or "history", state)
+    def spare_thinner(self, ceiling: int) -> Thinner:
+        """One that needs no store, and whose forms no later prompt will take for its own."""
+        sources = self._sources(frozenset())._replace(event=lambda exchange: exchange.event)
+        return Thinner(sources, self._settings(ceiling))
 
-    def update(self, before: Window, state: State, at: int, *, rewound: bool = False) -> Window:
-        text = render_update(before.told, state, self._policy, rewound=rewound)
-        # A call that is still waiting for its result holds the update back until the next prompt.
-        if text is None or at < before.layout.blocks[-1].at:
-            return before
-        return Window(before.layout.with_block(Block(at, text, 0, state.event)), state)
+    def plan(self, moment: Moment) -> Window:
+        transcript, lineage, before, state, ceiling, usage = moment
+        last = _last_thinning(transcript, before)
+        reason, cuts = self._reason_to_start_again(moment), ceiling < sys.maxsize
+        if before and not reason and not transcript.is_mid_turn():
+            reason = self._reason_to_cut(moment, before)
+            if cuts and not reason:
+                blocks = block_tokens(before.layout, self.blocks.count)
+                limit = calibrated(ceiling, usage)
+                room = room_in(transcript, limit, before.layout.cut.answers_from, blocks)
+                reason = self.thinner(state, ceiling).due(transcript, last, room)
+        if before and not reason:
+            # Until the model has answered it, the last request may still grow.
+            is_retry = lineage.known_items == len(transcript.items)
+            places = places_in(transcript, 0 if is_retry else lineage.known_items)
+            return self.blocks.updated(before, state, places, rewound=lineage.forks)
+        return self._cut(moment, last, reason or "start")
 
-    def fresh(
-        self, state: State, request: str, at: int, reason: str, from_event: int | None = None
-    ) -> Window:
-        query = storable(request)[:_QUERY_CHARS]
-        context = build_context(state, self._policy, query, from_event)
-        for warning in context.receipt.warnings:
-            self._warner.once("budget", warning)
-        cut = Cut(
-            reason=reason,
-            context=fingerprint(context.text),
-            policy=self._options,
-            query=query,
-            transcript_from_event=from_event,
-        )
-        return Window(Layout(cut, None, (Block(at, context.text, 0, state.event),)), state)
-
-    def _reason_to_cut(
-        self, transcript: Transcript, lineage: Lineage, before: Window | None, state: State
-    ) -> str | None:
+    def _reason_to_start_again(self, moment: Moment) -> str | None:
+        """Why the last request cannot be extended."""
+        transcript, lineage, before = moment[:3]
         if before is None:
             return "pruned" if lineage.parent else "start"
         if lineage.edited:
             return "edited"
         if lineage.forks and not transcript.steps:
             return "start"
-        if StatePlaneContextPolicy.model_validate(before.layout.cut.policy) != self._policy:
+        cut = before.layout.cut
+        if cut.layout != LAYOUT:
+            return "upgraded"
+        if cut.policy != self.blocks.options or cut.ceiling != _stored(moment.ceiling):
             return "policy"
-        told = before.told
-        if told.constraints != state.constraints or told.risks != state.risks:
-            change = diff(told, state)
-            if change.constraints_removed:
-                return "rule_revoked"
-            if any(risk.status == "released" for risk in change.risks_changed):
-                return "released"
-        return None
+        if _released(before.told) != _released(moment.state):
+            return "released"
+        return "unlogged" if self._follows_unlogged_request(moment) else None
 
-    def _cut(self, transcript: Transcript, keep: int, reason: str, state: State) -> Window:
+    def _follows_unlogged_request(self, moment: Moment) -> bool:
+        """After a fault, requests went out that the log lacks. They may differ from ours."""
+        steps = moment.transcript.steps
+        first = len(steps)
+        while first and steps[first - 1].start >= moment.lineage.known_items:
+            first -= 1
+        whole = self.thinner(moment.state, moment.ceiling).whole
+        was_shortened = any(any(whole(step).results) for step in steps[first:-1])
+        return was_shortened or any(step.signed_thinking_tokens for step in steps[first + 1 :])
+
+    def _reason_to_cut(self, moment: Moment, before: Window) -> str | None:
+        told, state, summary = before.told, moment.state, moment.transcript.compaction
+        if told.constraints != state.constraints and diff(told, state).constraints_removed:
+            return "rule_revoked"
+        return "compacted" if summary is not None and summary >= before.layout.position else None
+
+    def _cut(self, moment: Moment, last: Thinning, reason: str) -> Window:
+        transcript, state = moment.transcript, moment.state
         self._catch_up.look_up(transcript.exchanges)
-        events = [exchange.event for exchange in transcript.exchanges if exchange.event]
-        at, request = transcript.place_for_block(), transcript.request()
-        fresh = self.fresh(state, request, at, reason, min(events, default=None)).layout
-        if not keep:
-            return Window(fresh, state)
-        digest = self._digester.render(transcript, keep, fresh.blocks[0].text)
-        first_kept = transcript.steps[keep]
-        dropped = {
-            "digest": fingerprint(digest),
-            "keep_from": first_kept.start,
-            "first_kept_step": first_kept.hash,
-            "dropped_steps": keep,
+        thinning, answers_from = self._thinned(moment, last)
+        steps, first_recent = transcript.steps, thinning.first_recent
+        answers_from = min(answers_from, first_recent)
+        listed = list(thinning.lines)
+        if answers := sum(step.is_answer for step in steps[:answers_from]):
+            listed.append(f"The first {counted(answers, 'request')}: answered, answers left out")
+        layout = self.blocks.fresh(
+            state,
+            transcript.request(),
+            reason,
+            opening_place(transcript),
+            places_in(transcript).facts,
+            listed,
+            min(filter(None, (each.event for each in transcript.exchanges)), default=None),
+        )
+        kept = {
+            "ceiling": _stored(moment.ceiling),
+            "answers_from": answers_from,
+            "keep_from": steps[first_recent].start if first_recent else 0,
+            "first_kept_step": steps[first_recent].hash if first_recent else None,
+            "dropped_steps": first_recent - len(thinning.kept),
         }
-        return Window(Layout(fresh.cut.model_copy(update=dropped), digest, fresh.blocks), state)
+        cut, position = layout.cut.model_copy(update=kept), len(transcript.items)
+        return Window(replace(layout, cut=cut, position=position, thinning=thinning), state)
+
+    def _thinned(self, moment: Moment, last: Thinning) -> tuple[Thinning, int]:
+        """What becomes of the old steps, and the first whose answer stays."""
+        transcript, before = moment.transcript, moment.before
+        if moment.ceiling == sys.maxsize or not transcript.steps:
+            return Thinning(), 0
+        limit = calibrated(moment.ceiling, moment.usage)
+        answers_from = first_answer_to_keep(transcript, limit)
+        blocks = block_tokens(before.layout, self.blocks.count) if before else _USUAL_BLOCK_TOKENS
+        room = room_in(transcript, limit, answers_from, blocks)
+        return self.thinner(moment.state, moment.ceiling).cut(transcript, last, room), answers_from
+
+    def _new_thinner(self, released: frozenset[str], ceiling: int) -> Thinner:
+        return Thinner(self._sources(released), self._settings(ceiling))
+
+    def _sources(self, released: frozenset[str]) -> Sources:
+        return Sources(
+            reading=self._catch_up.reading,
+            event=self._catch_up.event_of,
+            screened=partial(self._screened, released),
+            disk_changes=self._disk_changes,
+            count=counter(self._policy.tokenizer),
+        )
+
+    def _settings(self, ceiling: int) -> Settings:
+        policy = self._policy
+        return Settings(
+            read_price=policy.cache_read_price,
+            write_price=policy.cache_write_price,
+            ceiling=ceiling,
+            history_tokens=None if policy.history_tokens == "auto" else policy.history_tokens,
+            lists_steps=shows(policy, "episodes"),
+            keeps_evidence=shows(policy, "tool_evidence"),
+            selector=policy.selector,
+        )
+
+    def _screened(self, released: frozenset[str], exchange: Exchange, text: str) -> str:
+        masked = mask(text, released) if self._policy.screen else text
+        # An agent that rewrites a source file from a masked view would delete the line.
+        is_kept = masked is text or self._catch_up.reading(exchange).shows_source
+        return marked(text if is_kept else masked)
+
+    def _disk_changes(self) -> list[tuple[int, str]]:
+        with self._journal.lock:
+            return list(
+                self._journal.ledger().workspace(self._journal.workspace_id).patches.items()
+            )
 
 
-def _first_kept_before(transcript: Transcript, lineage: Lineage, before: Window | None) -> int:
-    if before is None:
-        return 0
-    cut = before.layout.cut
-    if not lineage.edited:
-        return first_step_from(transcript.steps, cut.keep_from)
-    # Positions have moved, but the step is the same.
-    for index, step in enumerate(transcript.steps):
-        if step.hash == cut.first_kept_step and step.can_start_window:
-            return index
-    return 0
+def _last_thinning(transcript: Transcript, before: Window | None) -> Thinning:
+    """The last cut's, unless the host has moved the steps that it counts by."""
+    if before is None or (last := before.layout.thinning) is None:
+        return Thinning()
+    first = transcript.steps[last.first_recent : last.first_recent + 1]
+    is_in_place = any(step.hash == before.layout.cut.first_kept_step for step in first)
+    return last if is_in_place or not last.first_recent else Thinning()
+
+
+def _released(state: State) -> frozenset[str]:
+    return frozenset(risk.id for risk in state.risks if risk.status == "released")
+
+
+def _stored(ceiling: int) -> int | None:
+    return None if ceiling == sys.maxsize else ceiling

@@ -2,37 +2,46 @@
 
 import threading
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import cache
-from typing import Any
+from contextlib import suppress
+from functools import cache, partial
+from typing import Any, Generic, NamedTuple
+from weakref import WeakKeyDictionary
 
-from stateplane_core.base.errors import StoreError
-from stateplane_core.base.text import fingerprint
 from stateplane_core.context.policy import StatePlaneContextPolicy
 from stateplane_core.context.tokens import counter
-from stateplane_core.context.wording import UPDATE_HEADER, is_block
 from stateplane_core.events.envelope import Origin
-from stateplane_core.events.payloads import PromptSent
+from stateplane_core.events.payloads import PromptSent, UsageReported
 from stateplane_core.log.journal import Journal
 from stateplane_core.recording.recorder import Recorder
-from stateplane_core.state.ledger import put
 from stateplane_core.transcript.items import Codec, M
-from stateplane_core.transcript.steps import Transcript
-from stateplane_core.window.assembly import lay_out, materialise
+from stateplane_core.transcript.transcript import Transcript
+from stateplane_core.window.assembly import assemble, past_of, request_tokens
 from stateplane_core.window.catchup import CatchUp
-from stateplane_core.window.layout import load_layout, prompt_at
-from stateplane_core.window.lineage import trace
-from stateplane_core.window.planner import Planner, Window
+from stateplane_core.window.ceiling import ceiling_of
+from stateplane_core.window.fallback import Sent, after_fault, last_logged
+from stateplane_core.window.held import extend_held
+from stateplane_core.window.lineage import Lineage, trace
+from stateplane_core.window.our_blocks import without_blocks
+from stateplane_core.window.planner import Moment, Planner
+from stateplane_core.window.prompt_log import PromptLog
 
-# Caches only: whatever falls out is read again from the transcript or the log.
+# A cache only: whatever falls out is read again.
 _TRANSCRIPTS_KEPT = 8
-_WINDOWS_KEPT = 32
+
+
+class Prompt(NamedTuple, Generic[M]):
+    messages: list[M]
+    # Its event in the log. None after a fault.
+    event: int | None
 
 
 class Prompter:
     def __init__(
         self, journal: Journal, recorder: Recorder, policy: StatePlaneContextPolicy
     ) -> None:
+        self.log = PromptLog(
+            journal, expects_cache=policy.cache_read_price < 1 and not policy.observe_only
+        )
         self._journal = journal
         self._recorder = recorder
         self._policy = policy
@@ -41,7 +50,7 @@ class Prompter:
         self._planner = Planner(journal, self._catch_up, policy)
         self._lock = threading.RLock()
         self._transcripts: list[Transcript] = []
-        self._windows: dict[int, Window] = {}
+        self._sent: WeakKeyDictionary[Transcript, Sent] = WeakKeyDictionary()
 
     def read(self, messages: Sequence[M], codec: Codec[M], actor: str | None) -> Transcript:
         plain = cache(lambda: list(map(codec.plain, messages)))
@@ -53,13 +62,18 @@ class Prompter:
                     break
             else:
                 transcript = Transcript(codec, actor, self._count)
-            transcript.extend(messages, self._is_our_block)
+            transcript.extend(messages, partial(without_blocks, self._journal))
             self._transcripts = [*self._transcripts[1 - _TRANSCRIPTS_KEPT :], transcript]
             return transcript
 
     def prepare(
-        self, messages: Sequence[M], codec: Codec[M], origin: Origin, read: Transcript | None = None
-    ) -> list[M]:
+        self,
+        messages: Sequence[M],
+        codec: Codec[M],
+        origin: Origin,
+        model_limit: int | None = None,
+        read: Transcript | None = None,
+    ) -> Prompt[M]:
         """`read` is what `read` has just given for these messages, if the caller has it."""
         with self._lock:
             # Another thread's longer conversation may have extended it since.
@@ -68,30 +82,61 @@ class Prompter:
             else:
                 transcript = self.read(messages, codec, origin.actor)
             lineage = trace(self._journal, transcript)
-            origin = origin._replace(branch=self._catch_up.branch_for(lineage))
-            before = self._window(lineage.parent)
-            if lineage.forks:
-                origin = self._catch_up.fork(transcript, lineage, origin)
-            if not self._catch_up.record(transcript, lineage, origin):
-                self._recorder.sync_disk(origin)
+            origin = self._catch_up_with(transcript, lineage, origin)
             state = self._journal.state(branch=origin.branch)
-            window = self._planner.plan(transcript, lineage, before, state)
-            outputs = self._planner.outputs(state)
-            request = lay_out(transcript, window.layout, outputs, self._planner.count_block)
+            before, ceiling = self.log.window(lineage.parent), ceiling_of(self._policy, model_limit)
+            usage = self._usage(transcript, lineage) if state.usage.reported_prompts else None
+            window = self._planner.plan(Moment(transcript, lineage, before, state, ceiling, usage))
             is_retry = lineage.known_items == len(transcript.items) and not lineage.forks
-            if window is not before or not is_retry:
+            event = lineage.parent if is_retry and window is before else None
+            layout, whole = window.layout, self._planner.thinner(state, ceiling).whole
+            past = window.past or past_of(transcript, layout, whole)
+            sent = list(messages)
+            if not self._policy.observe_only:
+                sent = assemble(transcript, layout, past, whole, messages)
+            if event is None:
+                count = self._planner.blocks.count
                 prompt = PromptSent(
                     position=len(transcript.items),
                     anchor=transcript.anchors[-1],
                     tip=transcript.tip(),
                     parent=lineage.parent,
-                    sent_tokens=request.tokens,
+                    sent_tokens=request_tokens(transcript, layout, past, whole, count),
                     full_tokens=transcript.tokens,
+                    observe_only=self._policy.observe_only,
                 )
-                self._log(prompt, window, origin)
-            if self._policy.observe_only:
-                return list(messages)
-            return materialise(request, transcript, window.layout, messages)
+                event = self.log.write(prompt, window._replace(past=past), origin)
+            self._sent[transcript] = Sent(len(transcript.items), tuple(sent))
+            self.log.newest = event
+            return Prompt(sent, event)
+
+    def prepare_after_fault(
+        self, messages: Sequence[M], codec: Codec[M], actor: str | None, model_limit: int | None
+    ) -> list[M]:
+        """The last request with the new messages added. It writes nothing."""
+        with self._lock:
+            transcript = self.read(messages, codec, actor)
+            ceiling, last = ceiling_of(self._policy, model_limit), self._sent.get(transcript)
+            if last is None:
+                with suppress(Exception):
+                    last = self._last_logged(transcript, messages, ceiling)
+            sent = after_fault(
+                transcript, messages, last, self._planner.spare_thinner(ceiling).whole
+            )
+            self._sent[transcript] = Sent(len(transcript.items), tuple(sent))
+            return sent
+
+    def prepare_held(
+        self, conversation: str | None, messages: Sequence[M], codec: Codec[M], origin: Origin
+    ) -> Prompt[M]:
+        """For a conversation whose history we never see, or with None, for a single request."""
+        with self._lock:
+            self._recorder.sync_disk(origin)
+            parts = self._journal, self.log, self._planner.blocks
+            observes = self._policy.observe_only
+            return Prompt(
+                *extend_held(*parts, conversation, messages, codec, origin, observe_only=observes)
+            )
 
     def record_only(self, messages: Sequence[M], codec: Codec[M], origin: Origin) -> None:
         """For a transcript's last calls, which no further prompt will show us."""
@@ -101,72 +146,30 @@ class Prompter:
             origin = origin._replace(branch=self._catch_up.branch_for(lineage))
             self._catch_up.record(transcript, lineage, origin)
 
-    def block_for(self, conversation: str | None, request: str, origin: Origin) -> str | None:
-        """The next block of a conversation whose history we never see, or of a single request."""
-        with self._lock:
-            anchor = fingerprint("held", conversation) if conversation else None
-            parent = self._journal.find([f"prompt:{anchor}"]).get(f"prompt:{anchor}")
-            before = self._window(parent)
+    def _catch_up_with(self, transcript: Transcript, lineage: Lineage, origin: Origin) -> Origin:
+        origin = origin._replace(branch=self._catch_up.branch_for(lineage))
+        if lineage.forks:
+            origin = self._catch_up.fork(transcript, lineage, origin)
+        if not self._catch_up.record(transcript, lineage, origin):
             self._recorder.sync_disk(origin)
-            state = self._journal.state()
-            if before:
-                window = self._planner.update(before, state, 0)
-            else:
-                window = self._planner.fresh(state, request, 0, "start")
-            block = None if window is before else window.layout.blocks[-1].text
-            own_tokens = self._count(request)
-            prompt = PromptSent(
-                anchor=anchor,
-                parent=parent,
-                sent_tokens=own_tokens + self._count(block or ""),
-                full_tokens=own_tokens,
-                server_held=conversation is not None,
-            )
-            self._log(prompt, window, origin)
-            return None if self._policy.observe_only else block
+        return origin
 
-    def _is_our_block(self, text: str) -> bool:
-        """A user may paste a block above their own words, and those must never be dropped."""
-        if not is_block(text):
-            return False
-        if text.startswith(UPDATE_HEADER):
-            # Updates are logged inside events, where no hash finds them.
-            return all(line.startswith("- ") for line in text.split("\n")[2:])
-        try:
-            return self._journal.blob(fingerprint(text)) is not None
-        except StoreError:
-            return False
+    def _usage(self, transcript: Transcript, lineage: Lineage) -> UsageReported | None:
+        usage = self.log.usage(lineage.parent)
+        if usage and usage.reasoning_tokens:
+            for reply in transcript.steps[-1:]:
+                if reply.start == lineage.known_items:
+                    transcript.count_reasoning(reply, usage.reasoning_tokens)
+        # Then the provider counted the whole transcript, and not the prompt that we plan.
+        return None if self._policy.observe_only else usage
 
-    def _window(self, prompt: int | None) -> Window | None:
-        if prompt is None:
+    def _last_logged(
+        self, transcript: Transcript, messages: Sequence[Any], ceiling: int
+    ) -> Sent | None:
+        """After a restart. A store that cannot be written can often still be read."""
+        lineage = trace(self._journal, transcript)
+        window = None if lineage.edited else self.log.window(lineage.parent)
+        if window is None:
             return None
-        if prompt in self._windows:
-            return self._windows[prompt]
-        if layout := load_layout(self._journal, prompt):
-            last = layout.blocks[-1]
-            branch = prompt_at(self._journal, last.event)[0].branch
-            return Window(layout, self._journal.state(last.as_of, branch))
-        return None
-
-    def _log(self, prompt: PromptSent, window: Window, origin: Origin) -> None:
-        layout = window.layout
-        *earlier, last = layout.blocks
-        fields: dict[str, Any] = {"observe_only": self._policy.observe_only}
-        texts = {}
-        if last.event:
-            fields["previous_block"] = last.event
-        elif earlier:
-            fields |= {"previous_block": earlier[-1].event, "update": last.text}
-        else:
-            fields["cut"] = layout.cut
-            texts = {fingerprint(text): text for text in (last.text, layout.digest) if text}
-        if not last.event:
-            fields |= {"as_of": last.as_of, "block_at": last.at}
-        number = self._journal.write(lambda _: [prompt.model_copy(update=fields)], origin, texts)
-        blocks = (*earlier, last._replace(event=last.event or number))
-        put(
-            self._windows,
-            number,
-            Window(replace(layout, blocks=blocks), window.told),
-            _WINDOWS_KEPT,
-        )
+        whole = self._planner.thinner(window.told, ceiling).whole
+        return last_logged(transcript, messages, window.layout, lineage.known_items, whole)

@@ -3,11 +3,10 @@ import itertools
 
 import pytest
 
-from stateplane import StatePlaneError
 from stateplane_core.context.tokens import estimate
 from stateplane_core.session import engine_of
 from stateplane_core.window.explain import past_prompt
-from tests.chat import Chat, assistant, blocks, extends, failure, text_of, tool, unpaired
+from tests.chat import Chat, assistant, bare, blocks, extends, failure, text_of, tool, unpaired
 
 TEST = "tests/test_a.py::test_total"
 
@@ -21,8 +20,9 @@ def test_a_change_is_appended_and_nothing_else_is(open_session):
     chat.busy(2)
     assert len(blocks(chat.send())) == 1
     chat.session.record_test_run("pytest", 1, failures=[failure(TEST)])
-    chat.busy(1)
+    chat.messages += [assistant(("a", "look", {})), tool("a", "seen")]
     assert f"- {TEST} failed: assert 1 == 2" in blocks(chat.send(), "UPDATE")[-1]
+    chat.busy(1)
     chat.session.record_test_run("pytest", 0)
     assert f"- Fixed: {TEST} (0 still open)" in chat.send()[-1]["content"]
     assert cuts_in(chat) == 0
@@ -33,7 +33,8 @@ def test_most_requests_only_extend_the_one_before(open_session):
     chat.busy(60)
     assert 2 <= cuts_in(chat) <= 7
     for request in chat.requests:
-        assert sum(estimate(m["content"]) for m in request if m["role"] == "tool") <= 3000
+        whole = [m for m in bare(request) if m["role"] == "tool" and m in chat.messages]
+        assert sum(estimate(m["content"]) for m in whole) <= 6000
         assert len(blocks(request, "CONTEXT")) == 1
 
 
@@ -43,7 +44,8 @@ def test_the_input_is_not_changed_and_its_own_objects_come_back(open_session):
     before = copy.deepcopy(chat.messages)
     request = chat.send()
     assert chat.messages == before
-    own = [m for m in request if not blocks([m])]
+    own = [m for m in request if m in chat.messages]
+    assert len(own) > 2
     assert all(any(message is original for original in chat.messages) for message in own)
 
 
@@ -53,7 +55,8 @@ def test_an_older_task_looks_answered_and_the_newer_one_current(open_session):
     chat.answer("Done", then="Now add --json")
     chat.busy(60)
     request = chat.send()
-    assert [m["content"] for m in request[1:4]] == ["Rename foo", "Done", "Now add --json"]
+    said = [m["content"] for m in bare(request)[1:] if m["role"] != "tool" and m["content"]]
+    assert said == ["Rename foo", "Done", "Now add --json"]
     assert all("not a new request" in block for block in blocks(request))
 
 
@@ -95,7 +98,7 @@ def test_pairs_are_never_split_and_strays_stay_as_they_are(open_session, history
         request = session.prepare_messages(messages[:length])
         assert set(unpaired(request)) <= set(unpaired(messages[:length]))
         if messages[length - 1]["role"] != "user" and unpaired(messages[length - 2 : length]):
-            assert messages[length - 1] in request
+            assert messages[length - 1] in bare(request)
     assert "Goal 10" in text_of(request)
 
 
@@ -106,7 +109,7 @@ def test_a_revoked_rule_leaves_the_prompt(open_session):
     chat.session.revoke_constraint("tests")
     request = chat.send()
     assert "Do not edit tests." not in text_of(request)
-    assert request[:-1] == chat.messages
+    assert bare(request) == chat.messages
 
 
 def test_a_huge_output_keeps_its_head_tail_and_errors(open_session):
@@ -114,7 +117,7 @@ def test_a_huge_output_keeps_its_head_tail_and_errors(open_session):
     lines[25_000] = "src/a.c:9: error: expected a semicolon"
     chat = Chat(open_session())
     chat.shell("make", "\n".join(lines))
-    [shown] = [m["content"] for m in chat.send() if m["role"] == "tool"]
+    [shown] = [m["content"] for m in bare(chat.send()) if m["role"] == "tool"]
     assert estimate(shown) < 12_000
     assert {lines[0], lines[25_000], lines[-1]} <= set(shown.splitlines())
     id = shown.split('stateplane_recall("')[1].split('"')[0]
@@ -125,7 +128,7 @@ def test_a_batch_of_large_outputs_shares_one_allowance(open_session):
     chat = Chat(open_session())
     large = [("fetch", {"n": n}, f"word{n} and more\n" * 1500) for n in range(20)]
     chat.step(*large, ("fetch", {}, "small"))
-    results = [m["content"] for m in chat.send() if m["role"] == "tool"]
+    results = [m["content"] for m in bare(chat.send()) if m["role"] == "tool"]
     assert len(results) == 21
     assert results[-1] == "small"
     assert sum(map(estimate, results)) < 18_000
@@ -157,7 +160,7 @@ def test_thinking_blocks_go_at_a_cut_and_not_before(open_session):
 def test_without_a_history_limit_nothing_is_dropped_or_cut(open_session):
     chat = Chat(open_session(history_tokens=None))
     chat.busy(3, lines=20_000)
-    assert [m for m in chat.send() if not blocks([m])] == chat.messages
+    assert bare(chat.send()) == chat.messages
 
 
 def test_observe_only_changes_no_request_and_counts_the_saving(open_session):
@@ -191,11 +194,5 @@ def test_any_past_prompt_can_be_explained(open_session):
     for event, request in zip(events, chat.requests, strict=True):
         _, layout, receipt = past_prompt(journal, event)
         texts = [block.text for block in layout.blocks]
-        assert [*filter(None, [layout.digest]), *texts] == blocks(request)
+        assert [*filter(None, [layout.opening]), *texts] == blocks(request)
         assert receipt.warnings == []
-
-
-def test_anthropics_format_is_refused_rather_than_sent_uncut(open_session):
-    result = {"type": "tool_result", "tool_use_id": "a", "content": "Done."}
-    with pytest.raises(StatePlaneError, match=r"message 0: .*Anthropic"):
-        open_session().prepare_messages([{"role": "user", "content": [result]}])

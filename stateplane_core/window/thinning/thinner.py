@@ -1,7 +1,8 @@
 """The way in: a step's first form, whether a cut is due, and the cut."""
 
 from stateplane_core.state.records import recall_id
-from stateplane_core.transcript.steps import Step, Transcript
+from stateplane_core.transcript.steps import Step
+from stateplane_core.transcript.transcript import Transcript
 from stateplane_core.window.thinning.inputs import Room, Settings, Sources
 from stateplane_core.window.thinning.outcome import Due, KeptStep, ListedSteps, Thinning
 from stateplane_core.window.thinning.whole import WholeStep, WholeSteps

@@ -1,0 +1,70 @@
+"""Requests whose history we never see: the provider holds it, or there is none."""
+
+from collections.abc import Sequence
+
+from stateplane_core.base.text import fingerprint
+from stateplane_core.events.envelope import Origin
+from stateplane_core.events.payloads import PromptSent
+from stateplane_core.log.journal import Journal
+from stateplane_core.transcript.items import Codec, Item, M
+from stateplane_core.window.blocks import Blocks, Place, Places, Window
+from stateplane_core.window.our_blocks import SEPARATOR, marked
+from stateplane_core.window.prompt_log import PromptLog
+
+
+def extend_held(
+    journal: Journal,
+    log: PromptLog,
+    blocks: Blocks,
+    conversation: str | None,
+    messages: Sequence[M],
+    codec: Codec[M],
+    origin: Origin,
+    *,
+    observe_only: bool,
+) -> tuple[list[M], int]:
+    """The messages with the context at first and later with updates, and the prompt's event."""
+    items = list(map(codec.read, messages))
+    anchor = fingerprint("held", conversation) if conversation else None
+    parent = journal.find([f"prompt:{anchor}"]).get(f"prompt:{anchor}")
+    state, places = journal.state(), _places(items)
+    if before := log.window(parent):
+        window = blocks.updated(before, state, places, rewound=False)
+    else:
+        request = next((item.text for item in reversed(items) if item.role == "user"), "")
+        window = Window(
+            blocks.fresh(state, request, "start", Place(len(items)), places.facts), state
+        )
+    new = [block for block in window.layout.blocks if not block.event]
+    apart = [block.text for block in new if block.in_result is None]
+    apart += filter(None, [None if before else window.layout.opening])
+    sent = list(messages)
+    for at, item in enumerate(items):
+        ending = [block.text for block in new if block.in_result is not None and block.at == at + 1]
+        if item.role == "tool" and not any(result.is_fixed for result in item.results):
+            texts = [marked(result.text) for result in item.results]
+            texts[-1:] = [SEPARATOR.join([*texts[-1:], *ending])]
+            if ending or any(a != b.text for a, b in zip(texts, item.results, strict=False)):
+                sent[at] = codec.with_results(sent[at], texts)
+    own = sum(blocks.count(item.text) for item in items if item.role == "user")
+    prompt = PromptSent(
+        anchor=anchor,
+        parent=parent,
+        sent_tokens=own + sum(map(blocks.count, {*apart, *(block.text for block in new)})),
+        full_tokens=own,
+        server_held=conversation is not None,
+        observe_only=observe_only,
+    )
+    number = log.write(prompt, window, origin)
+    return list(messages) if observe_only else [*sent, *map(codec.block, apart)], number
+
+
+def _places(items: Sequence[Item]) -> Places:
+    end = Place(len(items))
+    if not items or items[-1].role != "tool":
+        return Places(end, end)
+    results = items[-1].results
+    if not results or any(result.is_fixed for result in results):
+        # It may go to a program that the provider is running.
+        return Places(None, None)
+    return Places(Place(len(items), len(results) - 1), end)
