@@ -294,6 +294,8 @@ class Cut(Frozen):
     thinning: str | None = None
     # The answers in earlier steps than this one gave way to the ceiling.
     answers_from: int = 0
+    # The old steps that stay because they are answers.
+    answers: tuple[int, ...] = ()
     ceiling: int | None = None
     keep_from: int = 0
     first_kept_step: str | None = None
@@ -316,6 +318,9 @@ class PromptSent(Payload):
     anchor: str | None = None
     tip: str | None = None
     parent: int | None = None
+    # The steps that the parent had not seen: the first one's index, and each one's calls by event.
+    first_new_step: int = 0
+    new_steps: tuple[tuple[int, ...], ...] = ()
     previous_block: int | None = None
     cut: Cut | None = None
     update: Text | None = None

@@ -89,6 +89,12 @@ class Transcript:
     def tip(self) -> str | None:
         return next((step.hash for step in reversed(self.steps) if step.has_calls), None)
 
+    def first_step_from(self, position: int) -> int:
+        index = len(self.steps)
+        while index and self.steps[index - 1].start >= position:
+            index -= 1
+        return index
+
     def is_mid_turn(self) -> bool:
         """Whether it ends where nothing may be added: a call, or the provider, is still at work."""
         if not self.steps or self.steps[-1].positions[-1] != len(self.items) - 1:

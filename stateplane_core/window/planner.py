@@ -99,9 +99,7 @@ class Planner:
     def _follows_unlogged_request(self, moment: Moment) -> bool:
         """After a fault, requests went out that the log lacks. They may differ from ours."""
         steps = moment.transcript.steps
-        first = len(steps)
-        while first and steps[first - 1].start >= moment.lineage.known_items:
-            first -= 1
+        first = moment.transcript.first_step_from(moment.lineage.known_items)
         whole = self.thinner(moment.state, moment.ceiling).whole
         was_shortened = any(any(whole(step).results) for step in steps[first:-1])
         return was_shortened or any(step.signed_thinking_tokens for step in steps[first + 1 :])
@@ -133,6 +131,7 @@ class Planner:
         kept = {
             "ceiling": _stored(moment.ceiling),
             "answers_from": answers_from,
+            "answers": tuple(at for at in range(answers_from, first_recent) if steps[at].is_answer),
             "keep_from": steps[first_recent].start if first_recent else 0,
             "first_kept_step": steps[first_recent].hash if first_recent else None,
             "dropped_steps": first_recent - len(thinning.kept),

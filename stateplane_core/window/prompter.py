@@ -14,6 +14,7 @@ from stateplane_core.events.payloads import PromptSent, UsageReported
 from stateplane_core.log.journal import Journal
 from stateplane_core.recording.recorder import Recorder
 from stateplane_core.transcript.items import Codec, M
+from stateplane_core.transcript.steps import Step
 from stateplane_core.transcript.transcript import Transcript
 from stateplane_core.window.assembly import assemble, past_of, request_tokens
 from stateplane_core.window.catchup import CatchUp
@@ -96,11 +97,14 @@ class Prompter:
                 sent = assemble(transcript, layout, past, whole, messages)
             if event is None:
                 count = self._planner.blocks.count
+                first = 0 if lineage.edited else transcript.first_step_from(lineage.known_items)
                 prompt = PromptSent(
                     position=len(transcript.items),
                     anchor=transcript.anchors[-1],
                     tip=transcript.tip(),
                     parent=lineage.parent,
+                    first_new_step=first,
+                    new_steps=tuple(map(_call_events, transcript.steps[first:])),
                     sent_tokens=request_tokens(transcript, layout, past, whole, count),
                     full_tokens=transcript.tokens,
                     observe_only=self._policy.observe_only,
@@ -173,3 +177,7 @@ class Prompter:
             return None
         whole = self._planner.thinner(window.told, ceiling).whole
         return last_logged(transcript, messages, window.layout, lineage.known_items, whole)
+
+
+def _call_events(step: Step) -> tuple[int, ...]:
+    return tuple(exchange.event or 0 for exchange in step.exchanges)
