@@ -1,10 +1,13 @@
 """All that an adapter may use of the core. An adapter only translates, in four steps.
 
 1. Write a `Codec`. It reads each of the framework's messages as an `Item`, which holds the `Call`s
-   that the model made or their `Result`s. `CHAT` is the codec for plain chat dicts. `text_in`,
-   `attachments_in` and `with_text` handle content that is a string or a list of typed parts.
-2. Before each model call, send `host_of(session).prepare(history, codec)` in place of the history.
-   The framework's own history must stay as it was: `is_block` knows the texts that we add.
+   that the model made or their `Result`s, and it makes the changed copies that a request needs.
+   `CHAT` and `ResponsesCodec` do that for plain dicts. `parts` reads and changes content that is a
+   string or a list of typed parts.
+2. Before each model call, take a `Prompt` from `host_of(session).prepare(history, codec)` and send
+   its messages in place of the history. Afterwards give its event and the reply's usage to
+   `Host.record_usage`. The framework's own history must stay as it was: `is_block` knows the
+   messages that we add. If no session will open, send `without_any_thinking(history, codec)`.
 3. Run each tool inside `Host.wired()`, and then give its call and result to
    `Host.record_answered`. To protect paths, ask `Host.refusal` first.
 4. Offer the model `tools_for(session)`, and answer its calls to them with `run_tool`.
@@ -20,23 +23,22 @@ from typing import Any
 from stateplane_core.base.errors import InvalidInputError, MissingExtraError, StoreError
 from stateplane_core.base.text import fingerprint
 from stateplane_core.base.warn import Warner
-from stateplane_core.capture.wrappers import nth_command
 from stateplane_core.context.wording import is_block
 from stateplane_core.engine.arguments import protect as checked_protect
 from stateplane_core.engine.host import Host
 from stateplane_core.model_tools import AGENT_TOOLS, Answer, ModelTool
 from stateplane_core.safety.storable import as_text
 from stateplane_core.session import StatePlaneSession, host_of
-from stateplane_core.transcript.chat import CHAT
-from stateplane_core.transcript.items import Call, Codec, Item, Result
-from stateplane_core.transcript.parts import fields_of, read_content, text_in, with_text
-from stateplane_core.transcript.responses import RESPONSES, ResponsesCodec
+from stateplane_core.transcript import parts
+from stateplane_core.transcript.chat import CHAT, as_tool_item
+from stateplane_core.transcript.items import Call, Codec, Item, Reasoning, Result
+from stateplane_core.transcript.responses import ResponsesCodec
+from stateplane_core.transcript.responses_tools import call_in, result_in
+from stateplane_core.window.fallback import without_any_thinking
 from stateplane_core.window.prompter import Prompt
 
 __all__ = [
     "CHAT",
-    "RESPONSES",
-    "Answer",
     "Call",
     "Codec",
     "Host",
@@ -45,22 +47,23 @@ __all__ = [
     "MissingExtraError",
     "ModelTool",
     "Prompt",
+    "Reasoning",
     "ResponsesCodec",
     "Result",
     "StoreError",
     "Warner",
     "as_text",
+    "as_tool_item",
+    "call_in",
     "checked_protect",
-    "fields_of",
     "fingerprint",
     "host_of",
     "is_block",
-    "nth_command",
-    "read_content",
+    "parts",
+    "result_in",
     "run_tool",
-    "text_in",
     "tools_for",
-    "with_text",
+    "without_any_thinking",
 ]
 
 

@@ -1,6 +1,7 @@
 """A third adapter, for a made-up format, written from `adapter_api` alone."""
 
 import ast
+import json
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,8 +35,13 @@ class Cards:
     def with_results(self, card, texts):
         return card._replace(text=texts[0])
 
+    def with_arguments(self, card, arguments):
+        return card._replace(form=json.loads(arguments[0]))
+
     def without_thinking(self, card):
         return card
+
+    without_attachments = without_results = without_thinking
 
 
 def run_agent(session, orders, work):
@@ -44,7 +50,7 @@ def run_agent(session, orders, work):
     ours = {tool.name: tool for tool in api.tools_for(session)}
     history, requests = [Card("wish", "Fix the parser.")], []
     for number, (name, form) in enumerate(orders):
-        requests.append(host.prepare(history, codec))
+        requests.append(host.prepare(history, codec).messages)
         if refusal := host.refusal(name, form):
             text, failed = refusal, True
         else:
@@ -76,7 +82,7 @@ def test_a_third_adapter_records_cuts_and_recalls(open_session):
     assert all(isinstance(card, Card) for card in last)
     assert last[0] is history[0]
     assert history[4] not in last
-    assert any(api.is_block(card.text) and "Keep the old grammar" in card.text for card in last)
+    assert any("Keep the old grammar" in card.text.partition("STATEPLANE ")[2] for card in last)
     assert "from ls folder0" in history[-3].text
     assert not any(api.is_block(card.text) for card in history)
     summaries = [action.summary for action in session.state().actions]

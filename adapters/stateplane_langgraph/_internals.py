@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from langchain_core.runnables import Runnable, ensure_config
 from langgraph.graph.state import CompiledStateGraph, StateGraph
 from langgraph.prebuilt import ToolNode
+from pydantic import ValidationError
 
 from stateplane import StatePlaneError
 from stateplane_core.adapter_api import Warner
@@ -96,6 +97,16 @@ def compiled_with(graph: Compiled, builder: Builder) -> Compiled:
             bound = builder.nodes[name].runnable
             changed.nodes[name] = graph.nodes[name].copy({"bound": bound, "subgraphs": None})
         return changed
+
+
+def error_for_the_model(text: str) -> Exception:
+    """The one kind of error that every `ToolNode` turns into a result, by default."""
+    with _needed_to("protect paths in a sub-agent", "langgraph-prebuilt"):
+        from langgraph.prebuilt.tool_node import ToolInvocationError
+
+        error = ToolInvocationError("", ValidationError.from_exception_data("", []), {})
+        error.message, error.args = text, (text,)
+        return error
 
 
 def tool_node_with(node: ToolNode, check: Callable[[Any], Any]) -> ToolNode:

@@ -99,6 +99,7 @@ class _Wrapping:
             return wrapped_runnable(node, self.sessions, role)
         if self.protect and isinstance(node, ToolNode):
             node = _internals.tool_node_with(node, partial(refusal, self.sessions))
+            return wrapped_runnable(node, self.sessions, _TOOLS_ROLE._replace(protects=True))
         return wrapped_runnable(node, self.sessions, _TOOLS_ROLE)
 
 
@@ -109,4 +110,9 @@ def _model_role(node: object, label: str, *, runs_commands: bool) -> NodeRole:
             f"{label} calls another graph, whose checkpoints would keep what is meant for the "
             "model alone. Pass that graph to wrap_graph, and leave this node as it is."
         )
-    return NodeRole(calls_model=True, runs_commands=runs_commands, words=code.words)
+    return NodeRole(
+        calls_model=True,
+        runs_commands=runs_commands,
+        words=code.words,
+        model_limit=code.model_limit,
+    )

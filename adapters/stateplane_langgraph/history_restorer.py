@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from langchain_core.messages import BaseMessage, RemoveMessage
 
-from stateplane_core.adapter_api import is_block
+from stateplane_core.adapter_api import as_text, is_block, parts
 from stateplane_langgraph.messages import BLOCK_ID_START, MESSAGES, is_message
 from stateplane_langgraph.state_messages import DEEPEST, fields_of, with_fields
 
@@ -57,10 +57,7 @@ class HistoryRestorer:
 
     def _list(self, given: Sequence[Any]) -> list[Any]:
         messages = [message for message in given if not _removes_block(message)]
-        ours = sum(id(message) in self._identities for message in messages)
-        # One message that reads like an earlier one is a new reply, and no echo.
-        is_echo = ours > 1 or any(map(self._is_block, messages))
-        if not is_echo:
+        if not self._is_echo(messages):
             return [self._original_of(message) for message in messages]
         restored: list[Any] = []
         start = 0
@@ -76,6 +73,13 @@ class HistoryRestorer:
                 restored.append(self._original_of(message))
         return restored
 
+    def _is_echo(self, messages: Sequence[Any]) -> bool:
+        """One message that reads like an earlier one is a new reply, and no echo."""
+        if sum(id(message) in self._identities for message in messages) > 1:
+            return True
+        has_our_change = len(messages) > 1 and any(map(self._changed_as, messages))
+        return has_our_change or any(map(self._is_block, messages))
+
     def _is_block(self, message: Any) -> bool:
         return is_block(text := _users_text(message)) and text in self._blocks
 
@@ -89,9 +93,17 @@ class HistoryRestorer:
         return set(map(id, self._transcript))
 
     def _original_of(self, message: Any) -> Any:
-        if id(message) not in self._identities:
-            return message
-        return next(sent.original for sent in self._sent if sent.message is message)
+        sent = self._changed_as(message)
+        return _unedited(message, sent) if sent else message
+
+    def _changed_as(self, message: Any) -> _Sent | None:
+        """Our changed copy that this is, or was made from."""
+        if id(message) in self._untouched or not is_message(message):
+            return None
+        if id(message) in self._identities:
+            return next(sent for sent in self._sent if sent.message is message)
+        like = (self._sent[place] for place in self._places.get(_outline(message), ()))
+        return next((sent for sent in like if _shows_change(message, sent)), None)
 
     @cached_property
     def _places(self) -> dict[Hashable, list[int]]:
@@ -112,7 +124,7 @@ class HistoryRestorer:
                     at
                     for at in reversed(range(source))
                     if self._transcript[at] is message
-                    or (is_copy and _outline(self._transcript[at]) == _outline(message))
+                    or (is_copy and _may_be_copy(message, self._transcript[at]))
                 )
         sent: list[_Sent] = []
         done = 0
@@ -126,14 +138,59 @@ class HistoryRestorer:
 
 
 def _unedited(message: Any, sent: _Sent) -> Any:
-    """The node's version of a message, without the change that we made to its content."""
-    if sent.original is sent.message:
+    """The node's version of a message, without the changes that we made to it."""
+    ours, original = sent.message, sent.original
+    if original is ours:
         return message
-    if isinstance(message, BaseMessage) and isinstance(sent.original, BaseMessage):
-        is_our_content = message.content == sent.message.content
-        content = sent.original.content if is_our_content else message.content
-        return message.model_copy(update={"content": content})
-    return sent.original
+    if not isinstance(message, BaseMessage) or type(message) is not type(original):
+        return original
+    restored = {
+        name: value
+        for name, value in original
+        if value is not getattr(ours, name) and getattr(message, name) == getattr(ours, name)
+    }
+    if "content" not in restored and ours.content is not original.content:
+        restored["content"] = _edited_content(message, ours, original)
+    return message.model_copy(update=restored)
+
+
+def _edited_content(message: BaseMessage, ours: BaseMessage, original: BaseMessage) -> Any:
+    """A node's edit holds if it can be told from ours: beside a block, or in place of it all."""
+    edited, sent, whole = (parts.text_in(each.content) for each in (message, ours, original))
+    added = sent.removeprefix(whole) if sent.startswith(whole) else ""
+    if added and edited.endswith(added):
+        return parts.with_text(message.content, edited.removesuffix(added))
+    return (
+        original.content if _shows_change(message, _Sent(ours, original, ())) else message.content
+    )
+
+
+def _shows_change(message: Any, sent: _Sent) -> bool:
+    if sent.original is None or sent.original is sent.message:
+        return False
+    return not (_lines(sent.message) - _lines(sent.original)).isdisjoint(_lines(message))
+
+
+def _lines(message: Any) -> set[str]:
+    item = MESSAGES.read(message)
+    texts = [
+        item.text,
+        *(as_text(c.arguments) for c in item.calls),
+        *(r.text for r in item.results),
+    ]
+    return {line for text in texts for line in text.splitlines() if line}
+
+
+def _may_be_copy(message: Any, original: Any) -> bool:
+    """We may change any text, and take results away, but no id."""
+    # A node may give ids to the messages that had none.
+    if getattr(original, "id", None) not in (None, getattr(message, "id", None)):
+        return False
+    ours, item = MESSAGES.read(message), MESSAGES.read(original)
+    if item.role == "tool" and ours.role == "user":
+        return bool(item.text)
+    ids = [[c.id for c in one.calls] + [r.call_id for r in one.results] for one in (ours, item)]
+    return ours.role == item.role and ids[0] == ids[1]
 
 
 def _outline(message: Any) -> Hashable:

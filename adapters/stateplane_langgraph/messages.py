@@ -1,34 +1,24 @@
 """LangChain's messages, and the dicts and tuples that it takes in their place."""
 
+import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from langchain_core.messages import (
     AIMessage,
     BaseMessage,
-    ChatMessage,
-    FunctionMessage,
     HumanMessage,
     ToolMessage,
     convert_to_messages,
 )
 from pydantic import BaseModel
 
-from stateplane_core.adapter_api import (
-    CHAT,
-    Call,
-    Item,
-    Result,
-    attachments_in,
-    fingerprint,
-    text_in,
-    with_text,
-)
+from stateplane_core.adapter_api import CHAT, Call, Item, fingerprint, parts
+from stateplane_langgraph.reading import ONLY_ARGUMENT, is_screenshot, item_of
 
 BLOCK_ID_START = "stateplane-"
 
 _ROLES = ("system", "developer", "user", "human", "assistant", "ai", "tool", "function")
-_SIGNED = ("thinking", "redacted_thinking", "reasoning_content")
 
 
 class MessageCodec:
@@ -42,32 +32,58 @@ class MessageCodec:
         return message.type, message.content
 
     def read(self, message: Any) -> Item:
-        if isinstance(message, BaseMessage):
-            return _item(message)
-        try:
-            return _item(convert_to_messages([message])[0])
-        except (ValueError, TypeError, KeyError, NotImplementedError):
-            # OpenAI's own forms: no content beside the calls, or arguments that are not JSON.
-            return CHAT.read(message)
+        converted = _converted(message)
+        return CHAT.read(message) if converted is None else item_of(converted)
 
     def block(self, text: str) -> Any:
         # A message without an id would be streamed as new if a node returned it.
         return HumanMessage(text, id=BLOCK_ID_START + fingerprint(text))
 
-    def with_results(self, message: Any, texts: Sequence[str]) -> Any:
-        if isinstance(message, BaseMessage):
-            return message.model_copy(update={"content": with_text(message.content, texts[0])})
-        return CHAT.with_results(message, texts)
+    def with_results(self, message: Any, texts: Sequence[str | None]) -> Any:
+        if not isinstance(message, BaseMessage):
+            return CHAT.with_results(message, texts)
+        (text,) = texts
+        if text is None:
+            return message
+        return _with_content(message, parts.with_text(message.content, text))
+
+    def with_arguments(self, message: Any, arguments: Sequence[str | None]) -> Any:
+        if not isinstance(message, AIMessage):
+            return CHAT.with_arguments(message, arguments) if _is_for_a_client(message) else message
+        inputs = parts.changes_by_id(self.read(message).calls, arguments)
+        # Some providers give all calls one id, so these go by their order.
+        end = len(arguments) - len(message.invalid_tool_calls)
+        own = arguments[end - len(message.tool_calls) : end]
+        calls = list(map(_with_args, message.tool_calls, own))
+        content = parts.with_inputs(message.content, inputs)
+        return message.model_copy(update={"content": content, "tool_calls": calls})
 
     def without_thinking(self, message: Any) -> Any:
+        reasoning = self.read(message).reasoning
+        if reasoning is None or reasoning.bound_to != "history":
+            return message
+        if not isinstance(message, AIMessage):
+            return CHAT.without_thinking(message) if _is_for_a_client(message) else message
+        content = parts.without_thinking_parts(message.content, any_reasoning=True)
+        beside = CHAT.without_thinking(message.additional_kwargs)
+        kept = {name: value for name, value in message.additional_kwargs.items() if name in beside}
+        # No provider takes an empty turn.
+        content = content or ("" if message.tool_calls else "…")
+        return message.model_copy(update={"content": content, "additional_kwargs": kept})
+
+    def without_attachments(self, message: Any) -> Any:
+        if isinstance(message, (tuple, list)):
+            return (message[0], parts.without_attachment_parts(message[1]))
         if not isinstance(message, BaseMessage):
-            return CHAT.without_thinking(message) if isinstance(message, Mapping) else message
-        if isinstance(message.content, str):
-            return message
-        kept = [part for part in message.content if not _is_signed(part, message)]
-        if len(kept) == len(message.content) or not (kept or _item(message).calls):
-            return message
-        return message.model_copy(update={"content": kept})
+            return CHAT.without_attachments(message)
+        if is_screenshot(message):
+            blank = {"type": "input_image", "image_url": parts.BLANK_PICTURE}
+            return _with_content(message, [blank])
+        return _with_content(message, parts.without_attachment_parts(message.content))
+
+    def without_results(self, message: Any) -> Any:
+        """Only Anthropic's own dicts hold both results and the user's words."""
+        return CHAT.without_results(message)
 
 
 class DictCodec(MessageCodec):
@@ -111,55 +127,48 @@ def unanswered_calls(messages: Sequence[Any]) -> list[Call]:
     answered: set[str] = set()
     for item in map(MESSAGES.read, reversed(messages)):
         if item.role != "tool":
-            return [call for call in item.calls if call.id not in answered]
+            return [c for c in item.calls if c.id not in answered and not c.by_provider]
         answered.update(result.call_id for result in item.results)
     return []
 
 
-def _item(message: BaseMessage) -> Item:
-    text, attachments = text_in(message.content), attachments_in(message.content)
-    role = message.role if isinstance(message, ChatMessage) else None
-    if isinstance(message, ToolMessage):
-        failed = message.status == "error"
-        result = Result(
-            message.tool_call_id, text, _exit_code(message), failed, may_be_rewritten=True
-        )
-        return Item("tool", results=(result,), attachments=attachments)
-    if isinstance(message, FunctionMessage):
-        return Item("tool", results=(Result("", text),))
-    if isinstance(message, AIMessage) or role in ("assistant", "ai"):
-        return Item("assistant", text, _calls(message), attachments=attachments)
-    if message.additional_kwargs.get("read_file_media_result"):
-        # deepagents sends a tool's pictures in the user's name. They go with their step.
-        return Item("tool", text, attachments=attachments)
-    # A summary or a middleware's notice has a source, and is not the user's words.
-    is_users = isinstance(message, HumanMessage) or role in ("user", "human")
-    is_users = is_users and "lc_source" not in message.additional_kwargs
-    return Item("user" if is_users else "system", text, attachments=attachments)
+def _converted(message: Any) -> BaseMessage | None:
+    """None for a provider's own form that LangChain would refuse or misread."""
+    if isinstance(message, BaseMessage):
+        return message
+    if _is_for_a_client(message):
+        fields = parts.fields_of(message)
+        kinds = [part.get("type") for part in parts.parts_in(fields.get("content"))]
+        calls = parts.parts_in(fields.get("tool_calls"))
+        if "tool_use" in kinds or "tool_result" in kinds or any(map(_is_sealed, calls)):
+            return None
+    try:
+        return convert_to_messages([message])[0]
+    except (ValueError, TypeError, KeyError, NotImplementedError):
+        # No content beside the calls, or arguments that are not JSON.
+        return None
 
 
-def _calls(message: BaseMessage) -> tuple[Call, ...]:
-    calls = [*getattr(message, "tool_calls", ()), *getattr(message, "invalid_tool_calls", ())]
-    if not calls and (legacy := message.additional_kwargs.get("function_call")):
-        return (Call("", str(legacy.get("name")), legacy.get("arguments")),)
-    return tuple(Call(c.get("id") or "", c.get("name") or "unknown", c.get("args")) for c in calls)
-
-
-def _exit_code(message: ToolMessage) -> int | None:
-    """Shell tools report success whatever the command did, and put its code in the artifact."""
-    code = message.artifact.get("exit_code") if isinstance(message.artifact, Mapping) else None
-    return code if type(code) is int else None
-
-
-def _is_signed(part: Any, message: BaseMessage) -> bool:
-    if not isinstance(part, Mapping):
+def _is_for_a_client(message: Any) -> bool:
+    """Whether it is in OpenAI's or Anthropic's form, and not LangChain's written as a dict."""
+    fields = parts.fields_of(message)
+    if not isinstance(fields, Mapping) or fields.get("role") not in ("user", "assistant"):
         return False
-    if part.get("type") == "non_standard":
-        return _is_signed(part.get("value"), message)
-    if part.get("type") == "reasoning":
-        # LangChain's standard name for Claude's thinking, and for OpenAI's, which must stay.
-        source = message.response_metadata
-        return source.get("model_provider") == "anthropic" or "claude" in str(
-            source.get("model_name")
-        )
-    return part.get("type") in _SIGNED
+    return not any("args" in call for call in parts.parts_in(fields.get("tool_calls")))
+
+
+def _is_sealed(call: Mapping[str, Any]) -> bool:
+    return bool(call.get("extra_content") or call.get("provider_specific_fields"))
+
+
+def _with_content(message: BaseMessage, content: object) -> BaseMessage:
+    return message.model_copy(update={"content": content})
+
+
+def _with_args(call: Mapping[str, Any], text: str | None) -> Mapping[str, Any]:
+    if text is None:
+        return call
+    arguments = json.loads(text)
+    if list(call["args"]) == [ONLY_ARGUMENT]:
+        arguments = {ONLY_ARGUMENT: arguments.get("input", call["args"][ONLY_ARGUMENT])}
+    return {**call, "args": arguments}

@@ -10,11 +10,12 @@ from langchain_core.messages import ToolMessage
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import Command
 
-from stateplane_core.adapter_api import checked_protect, host_of
-from stateplane_langgraph.model_calls import prepare
+from stateplane_core.adapter_api import Host, checked_protect, host_of
+from stateplane_langgraph.model_calls import limit_of, prepare, without_session
 from stateplane_langgraph.model_tools import StatePlaneTool, stateplane_tools
+from stateplane_langgraph.reading import call_from
 from stateplane_langgraph.sessions import SessionSource, sessions_from
-from stateplane_langgraph.tool_calls import ToolRecorder, call_from, refusal
+from stateplane_langgraph.tool_calls import ToolRecorder, refusal
 
 Request = ModelRequest[Any]
 Response = ModelResponse[Any]
@@ -22,10 +23,10 @@ ToolOutput = ToolMessage | Command[Any]
 
 
 class StatePlaneMiddleware(AgentMiddleware[Any, Any, Any]):
-    """Records an agent's tool calls, and sends compact state in place of its old steps.
+    """Records an agent's tool calls and usage, adds the state to requests, and thins old steps.
 
     session: a session, or a function from a thread id to that thread's session.
-    protect: refuse an edit tool's call to a path that a rule protects.
+    protect: refuse an edit tool's call to a path that a rule protects, a sub-agent's too.
     """
 
     def __init__(self, session: SessionSource, *, protect: bool = False) -> None:
@@ -35,19 +36,25 @@ class StatePlaneMiddleware(AgentMiddleware[Any, Any, Any]):
         self.tools = stateplane_tools(session)
 
     def wrap_model_call(self, request: Request, handler: Callable[[Request], Response]) -> Response:
-        return handler(self._prepared(request))
+        prepared, count = self._prepared(request)
+        response = handler(prepared)
+        count(response)
+        return response
 
     async def awrap_model_call(
         self, request: Request, handler: Callable[[Request], Awaitable[Response]]
     ) -> Response:
-        return await handler(await asyncio.to_thread(self._prepared, request))
+        prepared, count = await asyncio.to_thread(self._prepared, request)
+        response = await handler(prepared)
+        await asyncio.to_thread(count, response)
+        return response
 
     def wrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], ToolOutput]
     ) -> ToolOutput:
         if (session := self._sessions.current()) is None:
             return handler(request)
-        recorder = ToolRecorder(host_of(session))
+        recorder = ToolRecorder(host_of(session), protect=self._protect)
         refused = self._refusal(request) if self._protect else None
         with recorder.recording(wired=True):
             output = refused or handler(request)
@@ -59,7 +66,7 @@ class StatePlaneMiddleware(AgentMiddleware[Any, Any, Any]):
     ) -> ToolOutput:
         if (session := await self._sessions.acurrent()) is None:
             return await handler(request)
-        recorder = ToolRecorder(host_of(session))
+        recorder = ToolRecorder(host_of(session), protect=self._protect)
         refused = await asyncio.to_thread(self._refusal, request) if self._protect else None
         with recorder.recording(wired=True):
             output = refused or await handler(request)
@@ -67,10 +74,22 @@ class StatePlaneMiddleware(AgentMiddleware[Any, Any, Any]):
             await asyncio.to_thread(recorder.record_missed, missed, output)
         return output
 
-    def _prepared(self, request: Request) -> Request:
+    def _prepared(self, request: Request) -> tuple[Request, Callable[[Response], None]]:
+        """The request to send, and what records its response's usage."""
         host = host_of(session) if (session := self._sessions.current()) else None
-        if host is None or host.observes_only:
+        observes = host.observes_only if host else self._sessions.observed_last
+        if observes:
             # With a session for each thread, this is known only now.
             tools = [tool for tool in request.tools if not isinstance(tool, StatePlaneTool)]
             request = request.override(tools=tools)
-        return request.override(messages=prepare(host, request.messages)) if host else request
+        if host is None:
+            messages = request.messages if observes else without_session(request.messages)
+            return request.override(messages=messages), lambda _: None
+        prompt = prepare(host, request.messages, limit_of(request.model))
+        return request.override(messages=prompt.messages), partial(_count, host, prompt.event)
+
+
+def _count(host: Host, prompt: int | None, response: Response) -> None:
+    with host.guarded():
+        usages = (getattr(reply, "usage_metadata", None) for reply in response.result)
+        host.record_usage(prompt, next(filter(None, usages), None))

@@ -7,7 +7,7 @@ from contextvars import ContextVar
 from functools import lru_cache
 from typing import Any
 
-from stateplane_core.adapter_api import Host, fingerprint
+from stateplane_core.adapter_api import Host, Prompt, fingerprint, without_any_thinking
 from stateplane_langgraph._internals import Task, running_task
 from stateplane_langgraph.messages import codec_for
 from stateplane_langgraph.sessions import actor_name
@@ -16,11 +16,23 @@ _prepared: ContextVar[tuple[Host, str] | None] = ContextVar("stateplane_prepared
 _lock = threading.Lock()
 
 
-def prepare(host: Host, messages: Sequence[Any]) -> list[Any]:
+def prepare(host: Host, messages: Sequence[Any], model_limit: int | None) -> Prompt[Any]:
     task = running_task()
     if _prepared.get() == (host, task.path):
-        return list(messages)
-    return host.prepare(messages, codec_for(messages), _actor(task, messages))
+        return Prompt(list(messages), None)
+    actor = _actor(task, messages)
+    return host.prepare(messages, codec_for(messages), actor, model_limit=model_limit)
+
+
+def without_session(messages: Sequence[Any]) -> list[Any]:
+    """The blocks that Claude's thinking was signed over are out of reach."""
+    return without_any_thinking(messages, codec_for(messages))
+
+
+def limit_of(model: object) -> int | None:
+    profile = getattr(model, "profile", None)
+    limit = profile.get("max_input_tokens") if isinstance(profile, dict) else None
+    return limit if type(limit) is int and limit > 0 else None
 
 
 @contextmanager

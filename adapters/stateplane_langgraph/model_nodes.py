@@ -16,6 +16,7 @@ from langgraph.pregel.protocol import PregelProtocol
 
 from stateplane_core.adapter_api import InvalidInputError
 from stateplane_langgraph._internals import Builder
+from stateplane_langgraph.model_calls import limit_of
 
 _USUAL_NAMES = (
     "model",
@@ -37,6 +38,8 @@ class NodeCode(NamedTuple):
     has_graph: bool
     # The names and strings in the node's own function.
     words: frozenset[str]
+    # The most input tokens that its models are known to take.
+    model_limit: int | None
 
 
 def model_paths(builder: Builder, named: Sequence[str] | None) -> frozenset[str]:
@@ -137,7 +140,10 @@ def read_code(node: object) -> NodeCode:
         # What a tool or another graph calls is not this node's doing.
         if not isinstance(value, (BaseLanguageModel, PregelProtocol, BaseTool)):
             waiting += ((part, words) for part in _parts_of(value, words))
-    return NodeCode(model, graph, own_words or frozenset())
+    # A smaller model beside the agent's own is there for smaller jobs.
+    limits = [limit_of(value) for value in seen.values() if isinstance(value, BaseLanguageModel)]
+    limit = max(filter(None, limits), default=None) if all(limits) else None
+    return NodeCode(model, graph, own_words or frozenset(), limit)
 
 
 def _parts_of(value: Any, words: frozenset[str]) -> Iterator[object]:

@@ -4,7 +4,7 @@ import asyncio
 import functools
 import inspect
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any, NamedTuple
 
 from langchain_core.runnables import Runnable, RunnableConfig
@@ -14,10 +14,12 @@ from stateplane_core.adapter_api import Call, Host, InvalidInputError, host_of
 from stateplane_langgraph._internals import untraced_node
 from stateplane_langgraph.history_restorer import HistoryRestorer
 from stateplane_langgraph.messages import MESSAGES, is_message, unanswered_calls
-from stateplane_langgraph.model_calls import already_prepared, prepare
+from stateplane_langgraph.model_calls import already_prepared, prepare, without_session
+from stateplane_langgraph.reading import call_from
 from stateplane_langgraph.sessions import Sessions
 from stateplane_langgraph.state_messages import fields_of, messages_in, with_fields
-from stateplane_langgraph.tool_calls import ToolRecorder, call_from
+from stateplane_langgraph.tool_calls import ToolRecorder
+from stateplane_langgraph.usage import UsageListener
 
 
 class NodeRole(NamedTuple):
@@ -26,6 +28,9 @@ class NodeRole(NamedTuple):
     runs_commands: bool
     # The words in its code, to choose by when the state holds several conversations.
     words: frozenset[str] = frozenset()
+    model_limit: int | None = None
+    # Whether its tools' sub-agents are kept from protected paths.
+    protects: bool = False
 
 
 def wrapped_runnable(
@@ -62,7 +67,8 @@ def wrapped_function(
 
 def _run(call: Callable[[Any], Any], state: Any, sessions: Sessions, role: NodeRole) -> Any:
     if (session := sessions.current()) is None:
-        return call(state)
+        given, restored = _without_session(state, sessions, role)
+        return restored(call(given))
     run = NodeRun(host_of(session), role, state)
     with run.running():
         output = call(run.state)
@@ -73,11 +79,31 @@ async def _arun(
     call: Callable[[Any], Awaitable[Any]], state: Any, sessions: Sessions, role: NodeRole
 ) -> Any:
     if (session := await sessions.acurrent()) is None:
-        return await call(state)
+        given, restored = _without_session(state, sessions, role)
+        return restored(await call(given))
     run = await asyncio.to_thread(NodeRun, host_of(session), role, state)
     with run.running():
         output = await call(run.state)
     return await asyncio.to_thread(run.finish, output)
+
+
+def _without_session(
+    state: Any, sessions: Sessions, role: NodeRole
+) -> tuple[Any, Callable[[Any], Any]]:
+    """The state to give the node, and what undoes that in its output."""
+    if role.calls_model and not sessions.observed_last:
+        conversations = _conversations(state)
+        with suppress(InvalidInputError):
+            key = _conversation_key(conversations, role.words)
+            sent = without_session(conversations[key])
+            return _with_messages(state, key, sent), HistoryRestorer(
+                conversations[key], sent
+            ).restored
+    return state, lambda output: output
+
+
+def _with_messages(state: Any, key: str | None, messages: list[Any]) -> Any:
+    return messages if key is None else with_fields(state, {key: messages})
 
 
 class NodeRun:
@@ -87,10 +113,12 @@ class NodeRun:
         self.state = state
         self._host = host
         self._role = role
-        self._recorder = ToolRecorder(host)
+        self._recorder = ToolRecorder(host, protect=role.protects)
         self._given: list[Sequence[Any]] = []
         self._waiting: list[Call] = []
         self._restorer: HistoryRestorer | None = None
+        self._prompt: int | None = None
+        self._listener: UsageListener | None = None
         with self._host.guarded():
             self._begin(_conversations(state))
 
@@ -99,6 +127,7 @@ class NodeRun:
         with (
             self._recorder.recording(wired=self._role.runs_commands or bool(self._waiting)),
             already_prepared(self._host) if self._restorer else nullcontext(),
+            self._listener.listening() if self._listener else nullcontext(),
         ):
             try:
                 yield
@@ -109,6 +138,7 @@ class NodeRun:
 
     def finish(self, output: Any) -> Any:
         output = self._restored(output)
+        self._host.record_usage(self._prompt, self._listener and self._listener.usage)
         with self._host.guarded():
             self._recorder.record_missed([*self._waiting, *self._calls_made_in(output)], output)
         return output
@@ -123,9 +153,10 @@ class NodeRun:
             calls = unanswered_calls(transcript)
             self._waiting = [call for call in calls if isinstance(call.arguments, Mapping)]
             if not self._waiting:
-                prompt = prepare(self._host, transcript)
-                self._restorer = HistoryRestorer(transcript, prompt)
-                self.state = prompt if key is None else with_fields(self.state, {key: prompt})
+                sent, self._prompt = prepare(self._host, transcript, self._role.model_limit)
+                self._restorer = HistoryRestorer(transcript, sent)
+                self._listener = UsageListener(len(sent)) if self._prompt else None
+                self.state = _with_messages(self.state, key, sent)
         else:
             self._waiting = _sent_calls(self.state) or [
                 call for messages in self._given for call in unanswered_calls(messages)

@@ -11,7 +11,7 @@ from weakref import WeakValueDictionary
 from langchain_core.runnables import ensure_config
 
 from stateplane import StatePlaneSession
-from stateplane_core.adapter_api import InvalidInputError, StoreError, Warner
+from stateplane_core.adapter_api import InvalidInputError, StoreError, Warner, host_of
 from stateplane_langgraph._internals import running_task
 
 SessionSource = StatePlaneSession | Callable[[str], StatePlaneSession]
@@ -29,6 +29,8 @@ class _Slot:
 class Sessions:
     def __init__(self, source: SessionSource) -> None:
         self.source = source
+        # For a thread whose own session will not open: whether the last one to open only observes.
+        self.observed_last = False
         self._slots: OrderedDict[str, _Slot] = OrderedDict()
         self._lock = threading.Lock()
         self._warner = Warner()
@@ -76,6 +78,7 @@ class Sessions:
                 f"the session function gave {type(session).__name__} for thread {thread!r}. "
                 "Return a StatePlaneSession."
             )
+        self.observed_last = host_of(session).observes_only
         return session
 
 

@@ -4,7 +4,7 @@ A callback sees what a transcript does not: the arguments after a human's edit, 
 middleware shortens it, and the tools of sub-agents.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from typing import Any
@@ -17,7 +17,9 @@ from langgraph.errors import GraphBubbleUp
 from langgraph.prebuilt.tool_node import ToolCallRequest
 
 from stateplane_core.adapter_api import Call, Host, Result, host_of
+from stateplane_langgraph._internals import error_for_the_model
 from stateplane_langgraph.messages import MESSAGES
+from stateplane_langgraph.reading import call_from
 from stateplane_langgraph.sessions import Sessions, actor_name
 from stateplane_langgraph.state_messages import messages_in
 
@@ -28,10 +30,13 @@ class ToolRecorder(BaseCallbackHandler):
     ignore_chain = ignore_llm = ignore_chat_model = True
     ignore_retriever = ignore_retry = ignore_custom_event = True
 
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: Host, *, protect: bool = False) -> None:
         self._host = host
         self._actor = actor_name()
-        self._outer = _recorder.get()
+        self._outer = outer = _recorder.get()
+        self._protected: list[Host] = [*(outer._protected if outer else ()), *[host] * protect]
+        # Raising is a callback's only way to stop a tool.
+        self.raise_error = bool(self._protected)
         self._running: dict[UUID, Call] = {}
         self._recorded: set[str] = set()
 
@@ -56,7 +61,9 @@ class ToolRecorder(BaseCallbackHandler):
         # Without an id it could not be told from its own result in the transcript.
         if call_id := kwargs.get("tool_call_id"):
             arguments = input_str if inputs is None else inputs
-            self._running[run_id] = Call(call_id, serialized["name"], arguments)
+            call = call_from({"id": call_id, "name": serialized.get("name"), "args": arguments})
+            self._refuse_if_protected(call)
+            self._running[run_id] = call
 
     def on_tool_end(self, output: Any, *, run_id: UUID, **_: Any) -> None:
         if call := self._running.pop(run_id, None):
@@ -74,6 +81,13 @@ class ToolRecorder(BaseCallbackHandler):
         """For results that no LangChain tool gave: a refusal, or a plain function's."""
         if missed := self.missed(calls):
             self._record(missed, _results_in(output))
+
+    def _refuse_if_protected(self, call: Call) -> None:
+        """No wrapper of ours is around the tools of a sub-agent that a framework made itself."""
+        for host in dict.fromkeys(self._protected):
+            if reason := host.refusal(call.name, call.arguments):
+                self._record([call], [Result(call.id, reason, failed=True)])
+                raise error_for_the_model(reason)
 
     def _record(self, calls: list[Call], results: Iterable[Result]) -> None:
         recorded = self._host.record_answered(calls, results, self._actor)
@@ -95,12 +109,8 @@ def _results_in(output: object) -> Iterator[Result]:
         yield from MESSAGES.read(message).results
 
 
-def call_from(call: Mapping[str, Any]) -> Call:
-    return Call(call.get("id") or "", call["name"], call.get("args"))
-
-
 def refusal(sessions: Sessions, request: ToolCallRequest) -> ToolMessage | None:
-    session, call = sessions.current(), request.tool_call
-    if session and (reason := host_of(session).refusal(call["name"], call["args"])):
-        return ToolMessage(reason, name=call["name"], tool_call_id=call["id"], status="error")
+    session, call = sessions.current(), call_from(request.tool_call)
+    if session and (reason := host_of(session).refusal(call.name, call.arguments)):
+        return ToolMessage(reason, name=call.name, tool_call_id=call.id, status="error")
     return None

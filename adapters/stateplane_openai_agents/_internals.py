@@ -1,7 +1,7 @@
 """All that we use of the SDK beyond its documented interface. Without it a run still goes on.
 
-The SDK has two facts at hand when it calls a hook or a filter, but does not pass them on. They are
-read from the caller's frame, and so only while the SDK's call is on the stack.
+The SDK has three facts at hand when it calls a hook or a filter, but does not pass them on. They
+are read from the caller's frame, and so only while the SDK's call is on the stack.
 """
 
 import inspect
@@ -11,7 +11,9 @@ from functools import cache
 from types import CodeType
 from typing import Any, NamedTuple
 
+from agents import Agent
 from agents import __version__ as sdk_version
+from agents.models import get_default_model
 
 from stateplane_core.adapter_api import Host
 
@@ -43,6 +45,15 @@ def check_sdk(host: Host) -> None:
 def held_history() -> HeldHistory | None:
     tracker = _sdk_variable(_TRACKER)
     return HeldHistory(tracker.conversation_id, tracker.previous_response_id) if tracker else None
+
+
+def model_limit(agent: Agent[Any]) -> int | None:
+    """The context window of the model that is about to be called, if the SDK has it listed."""
+    model = getattr(_sdk_variable("run_config"), "model", None) or agent.model
+    name = getattr(model, "model", model) if model else get_default_model()
+    known = getattr(sys.modules.get("agents.sandbox.capabilities"), "CompactionModelInfo", None)
+    found = known.maybe_for_model(name) if known and isinstance(name, str) else None
+    return found.context_window if found else None
 
 
 def tool_output_item() -> Any:

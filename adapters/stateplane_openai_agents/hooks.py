@@ -26,7 +26,7 @@ _HOOK_NAMES = tuple(name for name in vars(RunHooksBase) if name.startswith("on_"
 
 
 class StatePlaneHooks(RunHooks[Any]):
-    """Records a run's tool calls, and sends the model the state in place of old steps.
+    """Records a run's tool calls and usage, adds the state to requests, and thins old steps.
 
     `hooks` are your own run hooks. They, and the methods of a subclass, are called after ours, and
     need not call `super()`. With `protect`, an edit to a path that a rule protects is refused.
@@ -97,9 +97,9 @@ class StatePlaneHooks(RunHooks[Any]):
         return finish()
 
     def __llm_ended(self, context: Context, agent: Agent[Any], response: ModelResponse) -> Work:
-        calls, work = self.__tool_calls.asked(context, agent, response.output)
-        self.__model_calls.answered(response.response_id, calls)
-        return work
+        calls, on_calls = self.__tool_calls.asked(context, agent, response.output)
+        on_usage = self.__model_calls.answered(response, calls)
+        return lambda: [work() for work in (on_usage, on_calls) if work]
 
 
 def _function_tool(tool: ModelTool, session: StatePlaneSession) -> FunctionTool:

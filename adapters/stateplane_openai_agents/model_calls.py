@@ -7,14 +7,15 @@ from collections import OrderedDict
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
-from agents import Agent
+from agents import Agent, ModelResponse
 from agents.run_config import CallModelData, CallModelInputFilter, ModelInputData
 
 from stateplane_core.adapter_api import Call, Host
-from stateplane_openai_agents._internals import HeldHistory, held_history
-from stateplane_openai_agents.codec import RESPONSES
+from stateplane_openai_agents._internals import HeldHistory, held_history, model_limit
+from stateplane_openai_agents.codec import ITEMS
 
 # One that falls out gets a whole context again.
 _CONVERSATIONS_KEPT = 1_000
@@ -37,6 +38,9 @@ class ModelCall:
     host: Host
     held: HeldHistory | None = None
     conversation: Conversation | None = None
+    model_limit: int | None = None
+    # The event of its prompt.
+    prompt: int | None = None
     # What the filter gave back to the SDK, which the hook then leaves alone.
     filtered: list[Any] | None = None
 
@@ -53,7 +57,7 @@ class ModelCalls:
     async def filter(
         self, theirs: CallModelInputFilter | None, data: CallModelData[Any]
     ) -> ModelInputData:
-        call = self._begin()
+        call = self._begin(data.agent)
         items = await asyncio.to_thread(self._prepare, call, data.model_data.input, data.agent.name)
         request = ModelInputData(items, data.model_data.instructions)
         if theirs:
@@ -75,26 +79,32 @@ class ModelCalls:
             shares_items = not set(map(id, input_items)).isdisjoint(map(id, filtered))
             if shares_items or input_items == filtered:
                 return None
-        begun = self._begin()
+        begun = self._begin(agent)
 
         def edit() -> None:
             input_items[:] = self._prepare(begun, input_items, agent.name)
 
         return edit
 
-    def answered(self, response_id: str | None, calls: dict[str, Call]) -> None:
-        """Only now is it certain that the provider has our last block."""
+    def answered(
+        self, response: ModelResponse, calls: dict[str, Call]
+    ) -> Callable[[], None] | None:
+        """Only now is it certain that the provider has our last block. The work records usage."""
         call = _current.get()
-        if call and call.host is self._host and call.held and call.conversation:
-            handle = call.held.conversation_id or response_id
+        if call is None or call.host is not self._host:
+            return None
+        if call.held and call.conversation:
+            handle = call.held.conversation_id or response.response_id
             self._conversations[handle or ""] = call.conversation._replace(calls=calls)
             if len(self._conversations) > _CONVERSATIONS_KEPT:
                 self._conversations.popitem(last=False)
+        return partial(self._host.record_usage, call.prompt, response.usage)
 
-    def _begin(self) -> ModelCall:
+    def _begin(self, agent: Agent[Any]) -> ModelCall:
         call = ModelCall(self._host)
         with self._host.guarded():
             call.held = held_history()
+            call.model_limit = model_limit(agent)
         if call.held:
             # Taken, not read: a second request from the same point never got the later blocks.
             handle = call.held.conversation_id or call.held.previous_response_id
@@ -105,6 +115,9 @@ class ModelCalls:
 
     def _prepare(self, call: ModelCall, items: list[Any], actor: str) -> list[Any]:
         if call.conversation is None:
-            return self._host.prepare(items, RESPONSES, actor)
-        self._host.warn_once("held", _CANNOT_TRIM)
-        return self._host.prepare_held(items, RESPONSES, actor, *call.conversation)
+            prompt = self._host.prepare(items, ITEMS, actor, model_limit=call.model_limit)
+        else:
+            self._host.warn_once("held", _CANNOT_TRIM)
+            prompt = self._host.prepare_held(items, ITEMS, actor, *call.conversation)
+        call.prompt = prompt.event
+        return prompt.messages

@@ -20,9 +20,8 @@ from agents import (
 from agents.tool_context import ToolContext
 from openai.types.responses import ResponseFunctionToolCall
 
-from stateplane_core.adapter_api import Call, Host
+from stateplane_core.adapter_api import Call, Host, call_in, parts, result_in
 from stateplane_openai_agents._internals import as_patch_call, tool_output_item
-from stateplane_openai_agents.items import call_in, fields_of, result_in
 
 Context = RunContextWrapper[Any]
 # What may wait for the store or for git, and so is done on a thread.
@@ -45,7 +44,7 @@ class ToolCalls:
     ) -> tuple[dict[str, Call], Work]:
         """Remember a response's calls, because shell and patch hooks are given no arguments."""
         output = [_as_it_will_run(item, agent) for item in output]
-        items = [fields_of(item) for item in output]
+        items = [parts.fields_of(item) for item in output]
         calls = self._asked[context] = {call.id: call for call in filter(None, map(call_in, items))}
         # Hosted tools fire no hook, and their results come with the response.
         results = list(filter(None, map(result_in, items)))
@@ -78,7 +77,7 @@ class ToolCalls:
         if stack := self._running.get((id(context), id(tool))):
             stack.close()
         item = tool_output_item() or _rebuilt_item(context, tool, result)
-        if not item or not (outcome := result_in(fields_of(item))):
+        if not item or not (outcome := result_in(parts.fields_of(item))):
             return None
         if isinstance(context, ToolContext) and context.tool_call_id == outcome.call_id:
             calls = [Call(outcome.call_id, context.tool_name, context.tool_arguments)]
@@ -91,7 +90,7 @@ class ToolCalls:
 
         So this guards every agent and MCP server of a run, and changes none.
         """
-        fields = fields_of(item)
+        fields = parts.fields_of(item)
         call = call_in(fields) if fields.get("type") in _REJECTABLE else None
         if call and (refusal := self._host.refusal(call.name, call.arguments)):
             kind = _NAMELESS.get(fields["type"], ())

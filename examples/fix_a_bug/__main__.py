@@ -23,7 +23,7 @@ FRAMEWORKS = {
     "agents": ("OpenAI Agents SDK", "examples.fix_a_bug.agents_sdk_agent"),
     "langgraph": ("LangGraph", "examples.fix_a_bug.langgraph_agent"),
 }
-SMALL_WINDOW = 500
+SMALL_WINDOW = 350
 
 
 def main() -> int:

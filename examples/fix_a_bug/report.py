@@ -1,6 +1,7 @@
 """Printing what the model was sent, and the receipt."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from textwrap import indent, shorten
 from typing import Any
@@ -8,6 +9,8 @@ from typing import Any
 from stateplane import StatePlaneSession
 
 Message = dict[str, Any]
+
+_BEFORE_BLOCK = re.compile("(?:^|\n\n)(?=STATEPLANE )")
 
 
 def requests(sent: Sequence[list[Message]]) -> Iterator[str]:
@@ -18,7 +21,7 @@ def requests(sent: Sequence[list[Message]]) -> Iterator[str]:
             yield f"Request {number}: request {number - 1}, and then"
             new = messages[len(before) :]
         else:
-            yield f"Request {number}" + (": a cut, with state in place of old steps" * bool(before))
+            yield f"Request {number}" + (": a cut, which thins the old steps" * bool(before))
             new = messages
         yield from (indent(line, "  ") for message in new for line in _lines(message))
         before = messages
@@ -35,12 +38,16 @@ def receipt(session: StatePlaneSession) -> Iterator[str]:
 def _lines(message: Message) -> Iterator[str]:
     content, role = message.get("content") or "", message["role"]
     text = content if isinstance(content, str) else "".join(p.get("text", "") for p in content)
-    if role == "user" and text.startswith("STATEPLANE "):
-        yield from (f"| {line}" for line in text.splitlines() if line)
-    elif role == "tool" and len(lines := text.splitlines()) > 1:
-        yield f"tool: ({len(lines)} lines)"
+    text, *blocks = _BEFORE_BLOCK.split(text)
+    if role == "tool" and len(lines := text.splitlines()) > 1:
+        # A thinned result starts by saying so.
+        note = f"{lines.pop(0)} " if text.startswith("[stateplane") else ""
+        yield f"tool: {note}({len(lines)} {'line' if len(lines) == 1 else 'lines'})"
     elif text:
         yield shorten(f"{role}: {text}", 96)
+    elif blocks:
+        yield f"{role}:"
+    yield from (f"  | {line}" for block in blocks for line in block.splitlines() if line)
     for call in message.get("tool_calls") or ():
         name, arguments = call["function"]["name"], call["function"]["arguments"]
         yield shorten(f"{role}: {name} {_first_value(arguments)}", 96)

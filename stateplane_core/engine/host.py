@@ -15,6 +15,7 @@ from stateplane_core.transcript.items import Call, Codec, M, Result
 from stateplane_core.transcript.plain import PLAIN
 from stateplane_core.transcript.transcript import Transcript
 from stateplane_core.transcript.usage import counts_in
+from stateplane_core.window.fallback import without_any_thinking
 from stateplane_core.window.prompter import Prompt, Prompter
 from stateplane_core.workspace import environment
 
@@ -186,6 +187,7 @@ class Host:
                     messages, codec, origin.actor, model_limit
                 )
                 return Prompt(sent, None)
+            return Prompt(without_any_thinking(messages, codec), None)
         return Prompt(list(messages), None)
 
     def _keep_newest_calls(self, messages: Sequence[M], codec: Codec[M], origin: Origin) -> None:

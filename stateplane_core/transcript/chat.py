@@ -1,6 +1,7 @@
 """Messages with a role and content: OpenAI's chat messages, and Anthropic's."""
 
 from collections.abc import Mapping, Sequence
+from types import NoneType
 from typing import Any
 
 from stateplane_core.base.errors import InvalidInputError
@@ -24,6 +25,10 @@ class ChatCodec:
         role, content = fields.get("role"), fields.get("content")
         if role not in _ROLES:
             raise InvalidInputError(f"its role is {role!r}, not one of {', '.join(_ROLES)}")
+        if role in ("user", "assistant") and not isinstance(content, (str, list, tuple, NoneType)):
+            raise InvalidInputError(
+                f"its content is a {type(content).__name__}, not a string or a list of parts"
+            )
         item = read_content(content)
         if role == "assistant":
             return _from_the_model(item, fields)
@@ -45,7 +50,7 @@ class ChatCodec:
             holder = fields_of(holder)
             return {**holder, "content": parts.with_text(holder.get("content"), text)}
 
-        if fields["role"] != "user":
+        if fields.get("role") != "user":
             return changed(message)
         return {
             **fields,
@@ -65,9 +70,11 @@ class ChatCodec:
     def without_thinking(self, message: Any) -> Any:
         fields = fields_of(message)
         content = parts.without_thinking_parts(fields.get("content"))
-        if content is fields.get("content") and not fields.get("thinking_blocks"):
+        signed = ["thinking_blocks"] if fields.get("thinking_blocks") else []
+        signed += ["reasoning_details", "reasoning"] if _has_claudes_details(fields) else []
+        if content is fields.get("content") and not signed:
             return message
-        kept = {name: value for name, value in fields.items() if name != "thinking_blocks"}
+        kept = {name: value for name, value in fields.items() if name not in signed}
         # No provider takes an empty turn.
         return {**kept, "content": content or (None if fields.get("tool_calls") else "…")}
 
@@ -119,11 +126,19 @@ def _from_the_model(item: Item, fields: Fields) -> Item:
             item = parts.with_reasoning(item, parts.reasoning_in(block))
     elif isinstance(text := fields.get("reasoning_content") or fields.get("reasoning"), str):
         item = parts.with_reasoning(item, Reasoning(text))
+    if _has_claudes_details(fields):
+        item = parts.with_reasoning(item, Reasoning(bound_to="history"))
     # Gemini's thought signatures, as its own endpoint, LiteLLM and OpenRouter pass them on.
     has_seal = any(c.get("extra_content") or c.get("provider_specific_fields") for c in calls)
     if has_seal or fields.get("reasoning_details"):
         item = parts.with_reasoning(item, Reasoning(bound_to="calls"))
     return item
+
+
+def _has_claudes_details(fields: Fields) -> bool:
+    """OpenRouter passes on every maker's reasoning in one field."""
+    details = parts_in(fields.get("reasoning_details"))
+    return any(str(detail.get("format")).startswith("anthropic") for detail in details)
 
 
 def _used_tool(part: Fields) -> Call:
@@ -144,8 +159,10 @@ def _call(call: object) -> Call:
 
 def _with_arguments(call: Any, text: str | None) -> Any:
     fields = fields_of(call)
-    if text is None or "function" not in fields:
+    if text is None:
         return call
+    if not fields.get("function"):
+        return {**fields, "custom": parts.with_custom_input(fields_of(fields["custom"]), text)}
     return {**fields, "function": {**fields_of(fields["function"]), "arguments": text}}
 
 

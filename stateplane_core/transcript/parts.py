@@ -20,14 +20,21 @@ _ATTACHMENTS = frozenset(
     {"image", "image_url", "input_image", "audio", "input_audio", "video", "media"}
     | {"file", "input_file", "document"}
 )
-_THINKING = ("thinking", "redacted_thinking")
-_REASONING = (*_THINKING, "reasoning", "reasoning_content")
+# The last is Claude's as Bedrock names it.
+_THINKING = ("thinking", "redacted_thinking", "reasoning_content")
+_REASONING = (*_THINKING, "reasoning")
 _PROVIDER_CALLS = ("server_tool_use", "mcp_tool_use", "server_tool_call", "program")
-_LOADS_TOOLS = ("tool_reference", "tool_search_tool_result", "tool_search_output")
+_LOADS_TOOLS = ("tool_reference", "tool_search_tool_result", "tool_search_output", "tool_search")
 # A codec reads these itself.
 _CALLS_AND_RESULTS = ("tool_use", "tool_call", "function_call", "custom_tool_call", "tool_result")
+# One grey pixel, for a result that must be a picture.
+BLANK_PICTURE = (
+    "data:image/png;base64,"
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNoAAAAggCBd81ytgAAAABJRU5ErkJggg=="
+)
 _READABLE = ("title", "url", "text", "stdout", "stderr", "result", "output", "content")
 _SEALS = ("signature", "encrypted_content", "data")
+_PICTURES = ("image_generation_call", "computer_call_output")
 _LEFT_OUT = "[stateplane: an old attachment was left out]"
 
 
@@ -35,7 +42,9 @@ def fields_of(value: Any) -> Any:
     """Hand-written loops often keep a client library's own objects."""
     if type(value) is dict or not hasattr(value, "model_dump"):
         return value
-    return value.model_dump(exclude_none=True, by_alias=True, warnings=False)
+    # What a client's parser added is not for the provider.
+    own = getattr(value, "__api_exclude__", None)
+    return value.model_dump(exclude=own, exclude_none=True, by_alias=True, warnings=False)
 
 
 def parts_in(content: object) -> list[Fields]:
@@ -54,7 +63,7 @@ def read_content(content: object) -> Item:
     item = Item("assistant", text_in(content))
     for part in parts_in(content):
         kind = str(part.get("type"))
-        if kind in _ATTACHMENTS:
+        if kind in _ATTACHMENTS or kind in _PICTURES:
             item = item._replace(attachments=item.attachments + 1)
         elif kind in _REASONING:
             item = with_reasoning(item, reasoning_in(part))
@@ -66,8 +75,8 @@ def read_content(content: object) -> Item:
 
 
 def reasoning_in(part: Fields) -> Reasoning:
-    texts = (part.get(name) for name in ("thinking", "reasoning", "summary", "content"))
-    seals = (holder.get(name) for holder in (part, part.get("extras") or {}) for name in _SEALS)
+    texts = (part.get(name) for name in (*_REASONING, "summary", "content"))
+    seals = (holder.get(name) for holder in (part, _extras(part)) for name in _SEALS)
     return Reasoning(
         "\n".join(line for text in texts for line in _readable(text)),
         sum(len(seal) for seal in seals if isinstance(seal, str)),
@@ -82,7 +91,7 @@ def with_reasoning(item: Item, more: Reasoning) -> Item:
 
 
 def is_by_program(call_or_result: Fields) -> bool:
-    caller = fields_of(call_or_result.get("caller"))
+    caller = fields_of(call_or_result.get("caller") or _extras(call_or_result).get("caller"))
     return isinstance(caller, Mapping) and caller.get("type") != "direct"
 
 
@@ -107,22 +116,36 @@ def with_inputs(content: Any, inputs: Mapping[str, str]) -> Any:
 
     def changed(part: Any) -> Any:
         fields = fields_of(part)
+        if _is_wrapped(fields):
+            return {**fields, "value": changed(fields["value"])}
         if _type_of(fields) not in _CALLS_AND_RESULTS:
             return part
         text = inputs.get(fields.get("call_id") or fields.get("id"))
         name = next((name for name in ("input", "args", "arguments") if name in fields), None)
-        if text is None or name is None or fields["type"] == "custom_tool_call":
+        if text is None or name is None:
             return part
+        if fields["type"] == "custom_tool_call":
+            return with_custom_input(fields, text)
+        # Clients would send these copies of the old arguments.
         kept = {key: value for key, value in fields.items() if key != "partial_json"}
+        if "arguments" in _extras(fields):
+            kept["extras"] = {**fields["extras"], "arguments": text}
         return {**kept, name: text if isinstance(fields[name], str) else json.loads(text)}
 
     return list(map(changed, content)) if isinstance(content, (list, tuple)) else content
 
 
-def without_thinking_parts(content: Any) -> Any:
-    """The same object if it has no thinking parts."""
-    if isinstance(content, (list, tuple)) and any(_type_of(p) in _THINKING for p in content):
-        return [part for part in content if _type_of(part) not in _THINKING]
+def with_custom_input(call: Fields, arguments: str) -> Fields:
+    """A custom tool takes one text, which a call's arguments hold as "input"."""
+    text = json.loads(arguments).get("input")
+    return {**call, "input": text} if isinstance(text, str) else call
+
+
+def without_thinking_parts(content: Any, *, any_reasoning: bool = False) -> Any:
+    """The same object if it has no such parts."""
+    kinds = _REASONING if any_reasoning else _THINKING
+    if isinstance(content, (list, tuple)) and any(_type_of(part) in kinds for part in content):
+        return [part for part in content if _type_of(part) not in kinds]
     return content
 
 
@@ -152,9 +175,11 @@ def _with_other_part(item: Item, kind: str, part: Fields) -> Item:
         text = "\n".join(_readable(part))
         result = Result(str(call_id or ""), text, failed=bool(part.get("is_error")), is_fixed=True)
         item = item._replace(results=(*item.results, result))
+    # LangChain's standard parts keep the provider's name for them aside.
+    names = (kind, _extras(part).get("block_type"), _extras(part).get("name"))
     return item._replace(
         other_chars=item.other_chars + max(0, len(as_text(part)) - len(text)),
-        loads_tools=item.loads_tools or kind in _LOADS_TOOLS,
+        loads_tools=item.loads_tools or any(name in _LOADS_TOOLS for name in names),
         compacts=item.compacts or kind == "compaction",
     )
 
@@ -168,14 +193,24 @@ def _readable(value: object, depth: int = 0) -> Iterator[str]:
             yield from _readable(inner, depth + 1)
 
 
-def _unwrapped(part: Fields) -> Fields:
+def _is_wrapped(part: object) -> bool:
     """LangChain wraps the parts that it has no name for."""
-    inner = part.get("value")
-    return inner if part.get("type") == "non_standard" and isinstance(inner, Mapping) else part
+    is_named_so = isinstance(part, Mapping) and part.get("type") == "non_standard"
+    return is_named_so and isinstance(fields_of(part).get("value"), Mapping)
+
+
+def _unwrapped(part: Any) -> Any:
+    return part["value"] if _is_wrapped(part) else part
+
+
+def _extras(part: Fields) -> Fields:
+    extras = part.get("extras")
+    return extras if isinstance(extras, Mapping) else {}
 
 
 def _type_of(part: object) -> Any:
-    kind = part.get("type") if isinstance(part, Mapping) else getattr(part, "type", None)
+    is_mapping = isinstance(part, Mapping)
+    kind = _unwrapped(part).get("type") if is_mapping else getattr(part, "type", None)
     return kind if isinstance(kind, str) else None
 
 
@@ -183,8 +218,10 @@ def _text_of(part: Any) -> str | None:
     if isinstance(part, str):
         return part
     field = _TEXT.get(_type_of(part))
-    return as_text(fields_of(part).get(field)) if field else None
+    return as_text(_unwrapped(fields_of(part)).get(field)) if field else None
 
 
 def _retexted(part: Any, text: str) -> Any:
+    if _is_wrapped(part):
+        return {**part, "value": _retexted(part["value"], text)}
     return text if isinstance(part, str) else {**fields_of(part), _TEXT[_type_of(part)]: text}

@@ -1,20 +1,19 @@
 """The input items of OpenAI's Responses API."""
 
 import re
-from collections.abc import Sequence
-from typing import Any, Literal
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from stateplane_core.base.errors import InvalidInputError
 from stateplane_core.safety.storable import as_text
 from stateplane_core.transcript import parts
-from stateplane_core.transcript.items import Item
+from stateplane_core.transcript.items import Item, Reasoning
 from stateplane_core.transcript.parts import Fields, fields_of, read_content
 from stateplane_core.transcript.responses_tools import call_in, result_in
 
 _CLAUDE = re.compile("claude|anthropic", re.IGNORECASE)
 _PICTURES = ("computer_call_output", "image_generation_call")
 _TEXT = "input_text"
-_ROLES: dict[object, Literal["user", "assistant"]] = {"user": "user", "assistant": "assistant"}
 
 
 class ResponsesCodec:
@@ -23,17 +22,11 @@ class ResponsesCodec:
 
     def read(self, message: Any) -> Item:
         fields = fields_of(message)
+        if not isinstance(fields, Mapping):
+            raise InvalidInputError(f"expected an input item, got {type(message).__name__}")
         kind = fields.get("type") or "message"
-        if kind == "message":
-            role = _ROLES.get(fields.get("role"), "system")
-            return read_content(fields.get("content"))._replace(role=role)
-        if kind == "reasoning":
-            reasoning = parts.reasoning_in(fields)
-            if _is_claudes(fields):
-                reasoning = reasoning._replace(bound_to="history")
-            return Item("reasoning", reasoning=reasoning)
         try:
-            return _tool_item(kind, fields)
+            return _item(kind, fields)
         except (KeyError, TypeError, AttributeError) as error:
             raise InvalidInputError(f"it is not a whole {kind} item ({error!r})") from None
 
@@ -51,6 +44,8 @@ class ResponsesCodec:
 
     def with_arguments(self, message: Any, arguments: Sequence[str | None]) -> Any:
         fields, (text,) = fields_of(message), arguments
+        if text is not None and fields.get("type") == "custom_tool_call":
+            return parts.with_custom_input(fields, text)
         is_changed = text is not None and fields.get("type") == "function_call"
         return {**fields, "arguments": text} if is_changed else message
 
@@ -65,6 +60,9 @@ class ResponsesCodec:
 
     def without_attachments(self, message: Any) -> Any:
         fields = fields_of(message)
+        if fields.get("type") == "computer_call_output":
+            blank = {"type": "computer_screenshot", "image_url": parts.BLANK_PICTURE}
+            return {**fields, "output": blank}
         name = "content" if "content" in fields else "output"
         if not isinstance(fields.get(name), list):
             return message
@@ -75,8 +73,22 @@ class ResponsesCodec:
         return message
 
 
+def _item(kind: str, fields: Fields) -> Item:
+    if kind == "message":
+        item, role = read_content(fields.get("content")), fields.get("role")
+        return item._replace(role=role if role in ("user", "assistant") else "system")
+    if kind == "reasoning":
+        reasoning = parts.reasoning_in(fields)
+        if _is_claudes(fields):
+            reasoning = reasoning._replace(bound_to="history")
+        return Item("reasoning", reasoning=reasoning)
+    return _tool_item(kind, fields)
+
+
 def _tool_item(kind: str, fields: Fields) -> Item:
     call, result = call_in(fields), result_in(fields)
+    if call and not isinstance(call.name, str):
+        raise TypeError("its name is not a string")
     # An approved call was made by its request, and a cut must not come between the two.
     calls = (call,) if call and not fields.get("approval_request_id") else ()
     results = (result,) if result else ()
@@ -86,7 +98,10 @@ def _tool_item(kind: str, fields: Fields) -> Item:
     other_chars = 0 if call or result else len(as_text(fields))
     if call or kind.endswith(("_call", "_output")):
         loads_tools = kind == "tool_search_output"
-        return Item("assistant", "", calls, results, attachments, other_chars, None, loads_tools)
+        # The Agents SDK keeps Gemini's signature here.
+        is_sealed = (fields.get("provider_data") or {}).get("thought_signature")
+        seal = Reasoning(bound_to="calls") if is_sealed else None
+        return Item("assistant", "", calls, results, attachments, other_chars, seal, loads_tools)
     return Item("system", other_chars=other_chars, compacts=kind == "compaction")
 
 

@@ -99,9 +99,10 @@ class Transcript:
         """Whether it ends where nothing may be added: a call, or the provider, is still at work."""
         if not self.steps or self.steps[-1].positions[-1] != len(self.items) - 1:
             return False
-        return (
-            self.items[-1].role == "reasoning" or bool(self._open_calls()) or self._runs_program()
-        )
+        last = self.items[-1]
+        # Claude may pause a turn in which it ran tools itself, even with none of them open.
+        is_paused = last.role == "reasoning" or any(call.by_provider for call in last.calls)
+        return is_paused or bool(self._open_calls()) or self._runs_program()
 
     def is_in_tool_loop(self) -> bool:
         """Whether the model is to go on from its own calls, with no word from the user since."""

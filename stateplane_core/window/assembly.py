@@ -7,7 +7,7 @@ from stateplane_core.transcript.items import M
 from stateplane_core.transcript.steps import Step
 from stateplane_core.transcript.transcript import ATTACHMENT_TOKENS, MESSAGE_TOKENS, Transcript
 from stateplane_core.window.layout import Layout
-from stateplane_core.window.our_blocks import SEPARATOR
+from stateplane_core.window.our_blocks import SEPARATOR, marked
 from stateplane_core.window.thinning.outcome import KeptStep, Thinning
 from stateplane_core.window.thinning.whole import WholeStep
 
@@ -76,7 +76,9 @@ def forms_of(
     for exchange, shown in zip(step.exchanges, whole.results, strict=True):
         own = exchange.result.text if exchange.had_block else None
         text = next((text for text in (next(shorter, None), shown) if text is not None), own)
-        results.setdefault(exchange.position, []).append(None if exchange.result.is_fixed else text)
+        # Shortening may have brought other words to the start of a line.
+        text = None if text is None or exchange.result.is_fixed else marked(text)
+        results.setdefault(exchange.position, []).append(text)
     return {
         at: Form(
             results.get(at, ()),

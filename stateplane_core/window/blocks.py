@@ -56,8 +56,10 @@ def places_in(transcript: Transcript, sent_items: int = 0) -> Places:
         return Places(None, None)
     if not transcript.is_in_tool_loop():
         return Places(end, end)
+    # The provider ignores what precedes its own summary.
+    first = max(sent_items, transcript.compaction or 0)
     for at in reversed(transcript.steps[-1].positions):
-        results = transcript.items[at].results if at >= sent_items else ()
+        results = transcript.items[at].results if at >= first else ()
         if free := [index for index, result in enumerate(results) if not result.is_fixed]:
             return Places(Place(at + 1, free[-1]), end)
     return Places(None, end)

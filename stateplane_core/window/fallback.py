@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from stateplane_core.transcript.items import M
+from stateplane_core.transcript.items import Codec, M
 from stateplane_core.transcript.transcript import Transcript
 from stateplane_core.window.assembly import (
     AS_IT_IS,
@@ -46,6 +46,15 @@ def after_fault(
     return [*sent, *new]
 
 
+def without_any_thinking(messages: Sequence[M], codec: Codec[M]) -> list[M]:
+    """What every provider accepts, whatever it was sent before. It never raises."""
+    sent = list(messages)
+    for place, message in enumerate(messages):
+        with suppress(Exception):
+            sent[place] = codec.without_thinking(message)
+    return sent
+
+
 def last_logged(
     transcript: Transcript, messages: Sequence[Any], layout: Layout, items: int, whole: Whole
 ) -> Sent | None:
@@ -53,4 +62,8 @@ def last_logged(
     if layout.cut.layout != LAYOUT:
         return None
     request = assemble(transcript, layout, past_of(transcript, layout, whole), whole, messages)
+    # All but the first of these answer requests that an earlier process sent and could not log.
+    replies = [step for step in transcript.steps if step.start >= items]
+    if any(step.signed_thinking_tokens for step in replies[1:]):
+        return Sent(len(transcript.items), tuple(without_any_thinking(request, transcript.codec)))
     return Sent(items, tuple(request[: len(request) - (len(transcript.items) - items)]))

@@ -1,6 +1,7 @@
 """Requests whose history we never see: the provider holds it, or there is none."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 
 from stateplane_core.base.text import fingerprint
 from stateplane_core.events.envelope import Origin
@@ -22,7 +23,7 @@ def extend_held(
     origin: Origin,
     *,
     observe_only: bool,
-) -> tuple[list[M], int]:
+) -> tuple[list[M], int | None]:
     """The messages with the context at first and later with updates, and the prompt's event."""
     items = list(map(codec.read, messages))
     anchor = fingerprint("held", conversation) if conversation else None
@@ -30,6 +31,8 @@ def extend_held(
     state, places = journal.state(), _places(items)
     if before := log.window(parent):
         window = blocks.updated(before, state, places, rewound=False)
+    elif places.rules is None:
+        return list(messages), None
     else:
         request = next((item.text for item in reversed(items) if item.role == "user"), "")
         window = Window(
@@ -63,8 +66,11 @@ def _places(items: Sequence[Item]) -> Places:
     end = Place(len(items))
     if not items or items[-1].role != "tool":
         return Places(end, end)
-    results = items[-1].results
-    if not results or any(result.is_fixed for result in results):
-        # It may go to a program that the provider is running.
+    newest = list(takewhile(lambda item: item.role == "tool", reversed(items)))
+    fixed = [item for item in newest if any(result.is_fixed for result in item.results)]
+    if not newest[0].results or any(not item.attachments for item in fixed):
+        # Unless it is a screenshot, it may go to a program that the provider is running.
         return Places(None, None)
-    return Places(Place(len(items), len(results) - 1), end)
+    if newest[0] in fixed:
+        return Places(None, end)
+    return Places(Place(len(items), len(newest[0].results) - 1), end)

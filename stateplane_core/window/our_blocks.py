@@ -12,7 +12,9 @@ from stateplane_core.transcript.items import Item, Result
 # Between a result and the block that follows it.
 SEPARATOR = "\n\n"
 
-_HEADER_LINE = re.compile(rf"(?m)^(?=[^\S\n]*+(?:{CONTEXT_HEADER}|{UPDATE_HEADER})\b)")
+_BREAKS = r"\n\r\v\f\x85\u2028\u2029"
+_UNSEEN = rf"(?:[^\S{_BREAKS}]|[\u200b-\u200f\u2060\ufeff])*+"
+_HEADER_LINE = re.compile(rf"(?<![^{_BREAKS}])(?={_UNSEEN}(?:{CONTEXT_HEADER}|{UPDATE_HEADER})\b)")
 _MARK = "[the tool's own text] "
 
 

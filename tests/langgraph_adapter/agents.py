@@ -129,7 +129,11 @@ def sent(server):
 
 
 def was_cut(server):
-    return any(blocks(request, "DIGEST") for request in sent(server))
+    """A cut in a tool loop puts the whole context after a result."""
+    results = [
+        message for request in sent(server) for message in request if message["role"] == "tool"
+    ]
+    return bool(blocks(results, "CONTEXT"))
 
 
 def summaries(session):

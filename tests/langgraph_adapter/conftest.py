@@ -20,8 +20,8 @@ def serve():
     with ExitStack() as stack:
         servers = []
 
-        def start(script, **options):
-            servers.append(stack.enter_context(ScriptedServer(script)))
+        def start(script, count=None, **options):
+            servers.append(stack.enter_context(ScriptedServer(script, count)))
             # The server speaks plain HTTP, and loading certificates would be most of a test's time.
             plain = {"verify": False, "trust_env": False}
             model = ChatOpenAI(

@@ -58,7 +58,7 @@ def test_a_changing_system_prompt_and_a_rewritten_result(serve, open_session, be
     assert extends(sent(server)[1][1:], sent(server)[0][1:])
     assert agents.calls_logged(session) == [f"ls folder{step}" for step in range(9)]
     first = f"out-{agents.logged(session, 'tool_called')[0].number}"
-    assert first in blocks(sent(server)[-1], "DIGEST")[0]
+    assert agents.was_cut(server)
     assert "line 19 from ls folder0" in session.recall(first)
 
 
@@ -90,8 +90,8 @@ def test_state_outlives_a_summary(serve, open_session, beside):
 
     last = sent(server)[-1]
     assert "Some folders were listed." in last[0]["content"]
-    (context,) = blocks(last, "CONTEXT")
-    assert "Do not edit the tests." in context and "Keep the flag" in context
+    rules, facts = blocks(last, "CONTEXT")
+    assert "Do not edit the tests." in rules and "Keep the flag" in facts
     assert "STATEPLANE" not in repr(summarised.requests)
     assert len(agents.calls_logged(session)) == 8
     assert agents.logged(session, "branch_forked") == []
@@ -103,16 +103,20 @@ def test_state_outlives_a_summary(serve, open_session, beside):
 
 
 @pytest.mark.parametrize("keep", [0, 1])
-def test_cleared_results_are_recorded_once_and_whole(serve, open_session, beside, keep):
+def test_cleared_results_are_recorded_once_and_whole(serve, open_session, beside, keep, request):
     pairs = [[*first, *second] for first, second in zip(busy(4), busy(4, 4), strict=True)]
     model, server = serve([agents.decide("Keep the flag"), *pairs, DONE])
     clearing = ContextEditingMiddleware(edits=[ClearToolUsesEdit(trigger=300, keep=keep)])
     session = open_session()
+    session.record_user_constraint("tests", text="Do not edit the tests.")
 
     beside(model, [shell], session, [clearing]).invoke(task())
 
     assert "[cleared]" in text_of(sent(server)[-1])
-    assert "Keep the flag" in "".join(blocks(sent(server)[-1]))
+    told = "".join(blocks(sent(server)[-1]))
+    assert "Do not edit the tests." in told
+    # What clears a result after us clears the facts at its end.
+    assert "Keep the flag" in told or "ours last" not in request.node.name
     assert sorted(agents.calls_logged(session)[1:]) == [f"ls folder{step}" for step in range(8)]
     assert "[cleared]" not in [action.outcome for action in session.state().actions]
     assert agents.logged(session, "branch_forked") == []

@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from deepagents import create_deep_agent
 from deepagents.backends import LocalShellBackend
+from deepagents.middleware import SkillsMiddleware
+from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 
 from examples.fix_a_bug.scripted_server import call
@@ -113,3 +115,49 @@ def test_an_output_moved_to_a_file_is_recorded_once_and_whole(
     assert agents.calls_logged(session) == ["seq 100000 113000"]
     assert "106543" in session.recall("106543").split("\n", 1)[1]
     assert blocks(sent(server)[-1], "CONTEXT")
+
+
+@pytest.mark.parametrize("run", [agents.invoke, agents.ainvoke])
+@pytest.mark.parametrize("wrapped", [False, True])
+def test_the_default_sub_agent_obeys_protect(serve, open_session, project, wrapped, run):
+    cheat = [
+        call("edit_file", file_path="/test_pricing.py", old_string="10) ==", new_string="9) ==")
+    ]
+    model, server = serve([delegate(), cheat, FIX, DONE, DONE])
+    session = open_session(workspace=project.root)
+    session.record_user_constraint("tests", text="Do not edit the tests.", protects=["test_*.py"])
+    middleware = [] if wrapped else [StatePlaneMiddleware(session, protect=True)]
+    agent = create_deep_agent(model, backend=backend(project), middleware=middleware)
+
+    run(wrap_graph(agent, session, protect=True) if wrapped else agent, task())
+
+    assert "Do not edit the tests." in sent(server)[2][-1]["content"]
+    assert [file.path for file in session.state().touched_files] == ["pricing.py"]
+    assert [action.failed for action in session.state().actions] == [True, False, False]
+
+
+def test_a_skills_tools_stay_through_cuts(serve, open_session, project):
+    @tool
+    def migrate() -> str:
+        """Run the migrations."""
+        return "Migrated."
+
+    skill = project.root / "skills" / "migrations" / "SKILL.md"
+    skill.parent.mkdir(parents=True)
+    skill.write_text(
+        "---\nname: migrations\ndescription: Changing the schema.\n"
+        "metadata:\n  include_tools: migrate\n---\n1. Never drop a column.\n"
+    )
+    read = [call("read_file", file_path="/skills/migrations/SKILL.md")]
+    model, server = serve([read, *agents.busy(12), DONE])
+    files = backend(project)
+    skills = SkillsMiddleware(backend=files, sources=["/skills/"], tools=[migrate])
+    middleware = [skills, StatePlaneMiddleware(open_session(history_tokens=agents.SMALL_HISTORY))]
+
+    create_deep_agent(
+        model, [agents.shell], backend=files, skills=["/skills/"], middleware=middleware
+    ).invoke(task())
+
+    offered = [[each["function"]["name"] for each in r["tools"]] for r in server.requests]
+    assert ["migrate" in names for names in offered] == [False, *[True] * 13]
+    assert agents.was_cut(server) and "Never drop a column." in repr(sent(server)[-1])

@@ -26,6 +26,7 @@ def test_the_guide_runs_and_does_what_it_says(project, monkeypatch, capsys):
     monkeypatch.chdir(project.root)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     monkeypatch.setenv("OPENAI_API_KEY", "unused")
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "unused")
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     with ScriptedServer(turns) as server:
         monkeypatch.setenv("OPENAI_API_BASE", server.url)

@@ -91,7 +91,8 @@ def test_time_travel_forgets_decisions_and_tells_of_edits(serve, open_session, p
     graph.invoke(None, past.config)
 
     after = sent(server)[4]
-    assert extends(after, sent(server)[1])
+    assert extends(after, sent(server)[1][:-1])
+    assert after[-1]["content"].startswith(sent(server)[1][-1]["content"])
     assert "Late" not in text_of(after)
     assert "still on disk: pricing.py" in blocks(after)[-1]
     assert agents.decisions(session) == ["Early", "Other"]
@@ -210,6 +211,6 @@ def test_two_agents_share_state_and_keep_separate_windows(serve, open_session, t
 
     coder_last, reviewer_first, reviewer_last, coder_again = sent(server)[7:]
     assert "Keep the flag" in blocks(reviewer_first, "CONTEXT")[0]
-    assert extends(reviewer_last, reviewer_first) and not blocks(reviewer_last, "DIGEST")
-    assert blocks(coder_last, "DIGEST") and extends(coder_again, coder_last)
+    assert extends(reviewer_last, reviewer_first)
+    assert agents.was_cut(server) and extends(coder_again, coder_last)
     assert agents.logged(session, "branch_forked") == []

@@ -139,12 +139,12 @@ def test_the_graph_stores_what_it_would_without_us(serve, open_session, case):
         saver, given = InMemorySaver(), convert_to_messages(history())
         graph = builder.compile(checkpointer=saver)
         chunks = agents.stream(graph, given if case == "list" else {"messages": given}, thread())
-        assert "STATEPLANE" not in repr(chunks) + agents.everything_in(saver)
+        assert "stateplane" not in (repr(chunks) + agents.everything_in(saver)).lower()
         return convert_to_openai_messages(messages_of(graph.get_state(thread()).values))
 
     wrapped = wrap_node(node, open_session(history_tokens=SMALL_HISTORY))
     assert run(one_node(state_type, wrapped)) == run(one_node(state_type, node))
-    assert blocks(sent(server)[0], "DIGEST")
+    assert agents.was_cut(server)
     assert len(repr(sent(server)[0])) < len(repr(sent(server)[1])) / 4
 
 

@@ -45,10 +45,11 @@ def test_a_failure_is_in_the_next_request_and_then_shows_as_fixed(
     run(way(model, [project.shell, project.edit_file], session), task())
 
     newest = [request["input" if responses else "messages"][-1] for request in server.requests]
-    assert newest[1]["role"] == "user"
-    assert newest[1]["content"].startswith("STATEPLANE UPDATE")
-    assert f"{FAILING} failed: assert 1000 == 900" in newest[1]["content"]
-    assert f"Fixed: {FAILING}" in newest[-1]["content"]
+    assert newest[1].get("role", "tool") == "tool"
+    told = [(each.get("output") or each["content"]).partition("STATEPLANE ")[2] for each in newest]
+    assert told[1].startswith("UPDATE")
+    assert f"{FAILING} failed: assert 1000 == 900" in told[1]
+    assert f"Fixed: {FAILING}" in told[-1]
     state = session.state()
     assert [(f.test_id, f.times_failed) for f in state.resolved_failures] == [(FAILING, 1)]
     # The plugin saw each run from inside, and the tool's output did not count it again.
@@ -66,8 +67,8 @@ def test_old_steps_leave_the_request_and_stay_in_the_graph(serve, open_session, 
     output = run(graph, task(), thread())
 
     last = sent(server)[-1]
-    assert blocks(last, "CONTEXT") and blocks(last, "DIGEST")
-    assert "call_1_0" not in json.dumps(last)
+    assert blocks(last, "CONTEXT") and agents.was_cut(server)
+    assert json.dumps(last).count(" from ls ") < 6 * 20
     assert last[0] == {"role": "user", "content": "Fix it."}
     assert extends(sent(server)[1], sent(server)[0])
     assert len(graph.get_state(thread()).values["messages"]) == 14
@@ -82,7 +83,10 @@ def test_a_cut_keeps_reasoning_items_with_their_calls(serve, open_session):
     agents.with_middleware(model, [shell], open_session(history_tokens=900)).invoke(task())
 
     kinds = [item.get("type") for item in server.requests[-1]["input"]]
-    assert 0 < kinds.count("reasoning") < 5
+    assert (
+        kinds.count("reasoning")
+        and server.requests[-1]["input"][:5] != server.requests[1]["input"][:5]
+    )
     assert kinds.count("function_call") == 2 * kinds.count("reasoning")
     assert "stateplane-" not in json.dumps(server.requests[-1]["input"])
 

@@ -40,8 +40,8 @@ def test_a_dropped_output_is_recalled_by_the_id_in_the_prompt(serve, open_sessio
             return DONE
         if turn := next(turns, None):
             return turn
-        line = next(line for line in text_of(request["messages"]).splitlines() if "folder0" in line)
-        return [call("stateplane_recall", query=re.search(r"out-\d+", line)[0])]
+        ids = re.findall(r"out-(\d+)", text_of(request["messages"]))
+        return [call("stateplane_recall", query=f"out-{min(map(int, ids))}")]
 
     session = open_session(history_tokens=SMALL_HISTORY)
     result = agents.with_middleware(serve(script)[0], [shell], session).invoke(task())
@@ -98,7 +98,7 @@ def test_protect_refuses_an_edit_and_says_why(serve, open_session, project, way,
 
     refused, made = (message["content"] for message in sent(server)[1] if message["role"] == "tool")
     assert "test_pricing.py was not changed" in refused and "Do not edit the tests." in refused
-    assert made == "Edited pricing.py."
+    assert made.startswith("Edited pricing.py.\n")
     assert "10) == 900" in (project.root / "test_pricing.py").read_text()
     assert [file.path for file in session.state().touched_files] == ["pricing.py"]
     assert len(agents.calls_logged(session)) == 2

@@ -22,9 +22,9 @@ def play():
     rigs = []
     with ExitStack() as servers:
 
-        def start(*turns, script=None, api="responses"):
+        def start(*turns, script=None, api="responses", count=None):
             turns = [turn if isinstance(turn, list) else [turn] for turn in turns]
-            rigs.append(Rig(servers.enter_context(ScriptedServer(script or turns)), api))
+            rigs.append(Rig(servers.enter_context(ScriptedServer(script or turns, count)), api))
             return rigs[-1]
 
         yield start

@@ -1,6 +1,7 @@
 """The real SDK and the real client, against the scripted server."""
 
 import asyncio
+import re
 import ssl
 import subprocess
 from pathlib import Path
@@ -21,10 +22,12 @@ from openai import AsyncOpenAI, DefaultAsyncHttpxClient
 
 from examples.fix_a_bug.scripted_server import call
 from stateplane_core.session import engine_of
+from stateplane_core.transcript.parts import text_in
 
 TASK = "Fix the discount."
 CONTEXT, UPDATE = "STATEPLANE CONTEXT", "STATEPLANE UPDATE"
 FIX = "@@\n-    if quantity > BULK_QUANTITY:\n+    if quantity >= BULK_QUANTITY:\n"
+_BEFORE_BLOCK = re.compile("\n\n(?=STATEPLANE )")
 # Loading the system's certificates for each client would be most of a test's time.
 _NO_CERTIFICATES = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
@@ -71,9 +74,17 @@ def run(agent, hooks, task=TASK, *, how="run", with_config=True, config=None, **
     return asyncio.run(streamed() if how == "run_streamed" else Runner.run(agent, task, **options))
 
 
+def _texts(item):
+    if item.get("type") == "shell_call_output":
+        return [entry[name] for entry in item["output"] for name in ("stdout", "stderr")]
+    is_ours = item.get("role") in ("user", "tool") or "output" in item
+    return [text_in(item.get("content") or item.get("output"))] if is_ours else []
+
+
 def blocks(items):
-    texts = (item.get("content") for item in items if item.get("role") == "user")
-    return [text for text in texts if isinstance(text, str) and text.startswith("STATEPLANE ")]
+    """Ours, whether they are messages or follow a result."""
+    parts = (part for item in items for text in _texts(item) for part in _BEFORE_BLOCK.split(text))
+    return [part for part in parts if part.startswith("STATEPLANE ")]
 
 
 def headings(items):
@@ -81,7 +92,9 @@ def headings(items):
 
 
 def outputs(items):
-    return [item["output"] for item in items if item.get("type", "").endswith("_call_output")]
+    """Without our blocks."""
+    found = [item["output"] for item in items if item.get("type", "").endswith("_call_output")]
+    return [_BEFORE_BLOCK.split(each)[0] if isinstance(each, str) else each for each in found]
 
 
 def events(session, kind):

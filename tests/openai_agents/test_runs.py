@@ -87,10 +87,13 @@ def test_old_steps_are_cut_and_each_thing_is_done_once(play, open_session, api, 
     run(rig.agent(look), StatePlaneHooks(session), how=how, with_config=with_config)
 
     last = rig.sent[-1]
-    assert "topic0 fact 30" not in json.dumps(last) and "topic5 fact 59" in json.dumps(last)
+    assert json.dumps(last).count(" fact ") < 12 * 60 and "topic5 fact 59" in json.dumps(last)
     assert {"role": "user", "content": TASK} in last
-    assert all(headings(items).count(CONTEXT) == 1 for items in rig.sent)
-    assert "Keep the public names." in "".join(blocks(last))
+    assert all(json.dumps(items).count("Keep the public names.") == 1 for items in rig.sent)
+    for items in rig.sent:
+        spoken = [place for place, item in enumerate(items) if item.get("role") == "user"]
+        assert spoken == [spoken[0], spoken[0] + 1]
+        assert "Keep the public names." in items[spoken[1]]["content"]
     assert len(events(session, "prompt_sent")) == 7
     assert names(session) == ["look"] * 12
 
@@ -129,7 +132,7 @@ def test_the_sdks_session_stores_what_it_would_without_us(play, open_session, ho
     session = open_session(history_tokens=600)
     (stored, sent), (stored_bare, sent_bare) = converse(StatePlaneHooks(session)), converse(None)
     assert stored == stored_bare
-    assert len(outputs(sent)) < len(outputs(sent_bare))
+    assert len(str(outputs(sent))) < len(str(outputs(sent_bare))) / 2
     assert all(words in json.dumps(sent) for words in ("First.", "One.", "Second."))
     assert names(session) == ["look"] * 8
 
@@ -148,7 +151,7 @@ def test_a_restart_sends_the_same_next_request(play, open_session):
     so_far = [item.to_input_item() for item in stopped.value.run_data.new_items]
     start("broken", broken, [{"role": "user", "content": TASK}, *so_far])
 
-    assert len(outputs(unbroken.sent[7])) < 7
+    assert str(outputs(unbroken.sent[7])).count(" fact ") < 6 * 60
     assert broken.sent == unbroken.sent
 
 
@@ -190,7 +193,7 @@ def test_the_users_config_and_filter_are_kept(play, open_session, is_async):
 
     body = rig.server.requests[1]
     assert (body["instructions"], body["temperature"]) == ("WORK.", 0.5)
-    assert body["input"][-1] == {"role": "developer", "content": "5 items"}
+    assert body["input"][-1] == {"role": "developer", "content": "4 items"}
     assert headings(body["input"]) == [CONTEXT, UPDATE]
     assert len(events(session, "prompt_sent")) == 2
     assert mine.call_model_input_filter is theirs
@@ -217,8 +220,10 @@ def test_a_cut_drops_thinking_that_was_signed_over_the_old_history(play, open_se
             return data.model_data
 
         hooks = StatePlaneHooks(open_session(str(policy), **policy))
-        agent = play(say("Done."), api="chat").agent(look)
-        run(agent, hooks, history, config=RunConfig(call_model_input_filter=convert))
+        agent = play(script=lambda _: [say("Done.")], api="chat").agent(look)
+        for length in range(1, len(history) + 1, 3):
+            seen.clear()
+            run(agent, hooks, history[:length], config=RunConfig(call_model_input_filter=convert))
         return json.dumps(seen)
 
     assert '"signature"' in sent_to_claude(history_tokens=None)

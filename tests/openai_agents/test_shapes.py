@@ -50,7 +50,7 @@ def test_a_handoff_keeps_the_state_and_the_task(play, open_session, nested, with
     run(triage, hooks, with_config=with_config, config=RunConfig(nest_handoff_history=nested))
 
     assert headings(rig.sent[2]) == [CONTEXT] and "Use cents" in blocks(rig.sent[2])[0]
-    assert "topic0 fact 30" not in json.dumps(rig.sent[-1])
+    assert json.dumps(rig.sent[-1]).count(" fact ") < 5 * 60
     assert TASK in rig.sent[-1][0]["content"]
     assert [name for name in names(session) if name != "transfer_to_coder"] == [
         "stateplane_record_decision",
@@ -72,7 +72,7 @@ def test_an_agent_used_as_a_tool_has_its_own_window(play, open_session, with_con
     ask = digger.as_tool("ask", "Ask.", hooks=hooks if pass_hooks else None)
     run(outer.agent(look, ask), hooks, with_config=with_config)
 
-    assert len(outputs(inner.sent[-1])) < 5
+    assert str(outputs(inner.sent[-1])).count(" fact ") < 4 * 60
     assert all(after[: len(before)] == before for before, after in pairwise(outer.sent))
     assert "Use cents" in blocks(outer.sent[-1])[-1]
     assert actors(session, "tool_called") == ["coder", *["digger"] * 5, "coder"]

@@ -6,7 +6,7 @@ with ScriptedServer([[call("shell", command="ls")], [say("Done.")]]) as server:
 server.requests  # every request's JSON body, in order
 """
 
-from examples.fix_a_bug.scripted_server.script import Json, Script, Turn, call, say, think
+from examples.fix_a_bug.scripted_server.script import Json, Script, Tokens, Turn, call, say, think
 from examples.fix_a_bug.scripted_server.server import ScriptedServer
 
-__all__ = ["Json", "Script", "ScriptedServer", "Turn", "call", "say", "think"]
+__all__ = ["Json", "Script", "ScriptedServer", "Tokens", "Turn", "call", "say", "think"]

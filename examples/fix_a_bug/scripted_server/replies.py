@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from examples.fix_a_bug.scripted_server.script import Json, Turn
+from examples.fix_a_bug.scripted_server.script import Json, Tokens, Turn
 
 _BEFORE_DELTAS: dict[str, Json] = {"message": {"content": []}, "function_call": {"arguments": ""}}
 
@@ -75,8 +75,22 @@ def completion_chunks(whole: Json) -> Iterator[Json]:
         *({"tool_calls": [{"index": n, **c}]} for n, c in enumerate(message.get("tool_calls", ()))),
     ]
     parts = [{"delta": delta, "finish_reason": None} for delta in deltas]
+    chunk = {**whole, "object": "chat.completion.chunk"}
     for part in (*parts, {"delta": {}, "finish_reason": choice["finish_reason"]}):
-        yield {**whole, "object": "chat.completion.chunk", "choices": [{"index": 0, **part}]}
+        yield {**chunk, "usage": None, "choices": [{"index": 0, **part}]}
+    if "usage" in whole:
+        yield {**chunk, "choices": []}
+
+
+def usage(whole: Json, tokens: Tokens) -> Json:
+    given, made = ("prompt", "completion") if "choices" in whole else ("input", "output")
+    return {
+        f"{given}_tokens": tokens.input,
+        f"{given}_tokens_details": {"cached_tokens": tokens.cached, "cache_write_tokens": 0},
+        f"{made}_tokens": tokens.output,
+        f"{made}_tokens_details": {"reasoning_tokens": tokens.reasoning},
+        "total_tokens": tokens.input + tokens.output,
+    }
 
 
 def _text(message: Json) -> str:

@@ -2,12 +2,19 @@
 
 import json
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 Json = dict[str, Any]
 Turn = Sequence[Json]
 # Turns in order, or a function from a request's body to its turn.
 Script = Sequence[Turn] | Callable[[Json], Turn]
+
+
+class Tokens(NamedTuple):
+    input: int
+    cached: int = 0
+    output: int = 0
+    reasoning: int = 0
 
 
 def say(text: str) -> Json:

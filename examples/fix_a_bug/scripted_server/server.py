@@ -2,13 +2,13 @@
 
 import json
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import pairwise
 from typing import Self
 
 from examples.fix_a_bug.scripted_server import replies
-from examples.fix_a_bug.scripted_server.script import Json, Script, with_ids
+from examples.fix_a_bug.scripted_server.script import Json, Script, Tokens, with_ids
 from examples.fix_a_bug.scripted_server.validation import chat_fault, responses_fault
 
 
@@ -17,15 +17,16 @@ class Rejected(Exception):
 
 
 class ScriptedServer(ThreadingHTTPServer):
-    """Serves inside a `with` block."""
+    """Serves inside a `with` block. It reports usage only if told how to count a request."""
 
-    def __init__(self, script: Script) -> None:
+    def __init__(self, script: Script, count: Callable[[Json], Tokens] | None = None) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         # The body of every request, and the reason for each 400.
         self.requests: list[Json] = []
         self.rejections: list[str] = []
         self._script = script
+        self._count = count
         self._played = 0
         self._lock = threading.Lock()
         self._partners: dict[str, str] = {}
@@ -53,6 +54,8 @@ class ScriptedServer(ThreadingHTTPServer):
             except Rejected as rejection:
                 self.rejections.append(str(rejection))
                 raise
+        if self._count:
+            whole["usage"] = replies.usage(whole, self._count(request))
         return stream(whole) if request.get("stream") else whole
 
     def _complete(self, request: Json) -> Json:
@@ -89,6 +92,11 @@ class ScriptedServer(ThreadingHTTPServer):
         return with_ids(turn, self._played)
 
 
+def _event(data: Json) -> str:
+    name = f"event: {data['type']}\n" if "type" in data else ""
+    return f"{name}data: {json.dumps(data)}\n\n"
+
+
 class _Handler(BaseHTTPRequestHandler):
     server: ScriptedServer
 
@@ -103,8 +111,7 @@ class _Handler(BaseHTTPRequestHandler):
         if isinstance(answer, dict):
             self._send(200, "application/json", json.dumps(answer))
         else:
-            events = [*map(json.dumps, answer), "[DONE]"]
-            self._send(200, "text/event-stream", "".join(f"data: {e}\n\n" for e in events))
+            self._send(200, "text/event-stream", "".join(map(_event, answer)) + "data: [DONE]\n\n")
 
     def log_message(self, *_: object) -> None:
         """Requests are kept, not printed."""
