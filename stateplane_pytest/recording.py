@@ -20,7 +20,7 @@ from stateplane_core.recording.runs.plugin import LiveRun, record_abandoned_run
 from stateplane_core.safety.redaction import redact
 from stateplane_core.safety.storable import safe_excerpt
 from stateplane_core.state.ledger import WorkspaceLedger
-from stateplane_core.store import label_of, open_store, pending_folder
+from stateplane_core.store import label_of, open_store, own_workspace_id, pending_folders
 from stateplane_core.store.address import is_postgres
 from stateplane_core.workspace.git import WorkspaceError
 from stateplane_core.workspace.watcher import Workspace, recorded_root
@@ -58,9 +58,9 @@ class Recording:
         self._journal: Journal | None = None
         self._unwatched: WorkspaceError | None = None
         self._target = _target(settings)
-        folder = pending_folder(self._target)
-        self._outbox = Outbox(folder, settings.session, settings.workspace_id)
         root = settings.root
+        self._workspace_id = settings.workspace_id or own_workspace_id(root, self._target)
+        self._outbox = Outbox(pending_folders(self._target), settings.session, self._workspace_id)
         with self._store_guard:
             self._journal = self._open()
             if not settings.is_root_given:
@@ -69,7 +69,7 @@ class Recording:
         self.root = workspace.repository_root
         self.names = Names(str(self.root))
         command = safe_excerpt(command_line(config, self.root), _LONGEST_COMMAND)
-        self._run = LiveRun(self._outbox, settings.workspace_id, command)
+        self._run = LiveRun(self._outbox, self._workspace_id, command)
         if self._journal and not self._store_guard.error:
             with self._store_guard:
                 self._start(self._journal, workspace, TestsStarted(command=command))
@@ -110,7 +110,7 @@ class Recording:
         settings = self._settings
         store = open_store(self._target, create=True)
         store.create_session(settings.session)
-        journal = Journal(store, settings.session, settings.workspace_id)
+        journal = Journal(store, settings.session, self._workspace_id)
         self._outbox.deliver(journal, partial(record_abandoned_run, journal))
         return journal
 

@@ -20,7 +20,8 @@ class Settings(NamedTuple):
     store: str
     # What a relative path to the store starts from.
     store_base: Path
-    workspace_id: str
+    # Only if the user or an adapter set it.
+    workspace_id: str | None
     root: Path
     # An adapter named the root. Otherwise it is a guess that the session's log may correct.
     is_root_given: bool
@@ -43,7 +44,7 @@ def settings_for(config: pytest.Config) -> Settings | None:
             return None
     else:
         root = _repository(cwd, targets) or _rootdir(config).resolve()
-    workspace_id = os.environ.get("STATEPLANE_WORKSPACE_ID") or "default"
+    workspace_id = os.environ.get("STATEPLANE_WORKSPACE_ID") or None
     first_target = targets[0] if targets else cwd
     return Settings(
         session, *_store(config, root), workspace_id, root, bool(given_root), first_target

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from stateplane.cli import project, terminal
 from stateplane_core.base.errors import InvalidInputError
+from stateplane_core.base.locations import worktree_id
 from stateplane_core.base.text import listed
 from stateplane_core.context.policy import StatePlaneContextPolicy
 from stateplane_core.engine import Engine, checked_id, chosen_workspace_id
@@ -25,7 +26,6 @@ class Invocation:
 
     def __init__(self, arguments: Namespace, cleanup: ExitStack) -> None:
         self.arguments = arguments
-        self.workspace_id = chosen_workspace_id(arguments.workspace_id)
         self._cleanup = cleanup
         self._store: Store | None = None
 
@@ -35,6 +35,10 @@ class Invocation:
         if self.arguments.db is not None:
             return str(self.arguments.db)
         return os.environ.get(environment.DB) or project.project_store(Path.cwd(), self._config)
+
+    @cached_property
+    def workspace_id(self) -> str:
+        return chosen_workspace_id(self.arguments.workspace_id, Path.cwd(), self.target)
 
     @cached_property
     def named_session(self) -> str | None:
@@ -68,7 +72,9 @@ class Invocation:
 
     def journal(self) -> Journal:
         journal = self.existing().settled()
-        if problem := unknown_workspace(journal):
+        # A new worktree has nothing yet, and that is no slip of the user's.
+        is_worktree = self.workspace_id == worktree_id(Path.cwd(), None)
+        if not is_worktree and (problem := unknown_workspace(journal)):
             terminal.note(problem)
         return journal
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from stateplane_core.base.errors import InvalidInputError
-from stateplane_core.base.locations import default_store, repository_root
+from stateplane_core.base.locations import default_store, repository_root, store_file
 from stateplane_core.state.ledger import Disk
 from stateplane_core.workspace.git import Git
 from stateplane_core.workspace.pytest_config import CONFIG_FILES, keys_in
@@ -37,7 +37,7 @@ def project_store(start: Path, config: PytestConfig) -> str:
         is_url = "://" in config.db
         return config.db if is_url else str(config.folder / Path(config.db).expanduser())
     nearest = default_store(start)
-    return str(nearest if nearest.exists() else default_store(config.folder or start))
+    return str(nearest if store_file(nearest).exists() else default_store(config.folder or start))
 
 
 def workspace_root(start: Path, config: PytestConfig, disk: Disk, store: str) -> Path | None:

@@ -13,13 +13,13 @@ from stateplane_core.base.warn import Warner, warn
 from stateplane_core.capture.call import ToolCall
 from stateplane_core.context.policy import StatePlaneContextPolicy
 from stateplane_core.context.tokens import counter
-from stateplane_core.events.envelope import DEFAULT_WORKSPACE, Origin
+from stateplane_core.events.envelope import Origin
 from stateplane_core.log.journal import Journal
 from stateplane_core.log.outbox import Outbox
 from stateplane_core.recording.hook import Reader
 from stateplane_core.recording.recorder import Recorder
 from stateplane_core.recording.runs.plugin import record_abandoned_run
-from stateplane_core.store import label_of, open_store, pending_folder
+from stateplane_core.store import label_of, open_store, own_workspace_id, pending_folders
 from stateplane_core.store.sql import Store
 from stateplane_core.workspace import environment
 from stateplane_core.workspace.watcher import Workspace
@@ -40,7 +40,7 @@ class Engine:
         self.policy = policy
         self.journal = Journal(store, session_id, workspace_id)
         self.recorder = Recorder(self.journal, workspace, reader or Reader(), screen=policy.screen)
-        self.outbox = Outbox(pending_folder(store.label), session_id, workspace_id)
+        self.outbox = Outbox(pending_folders(store.label), session_id, workspace_id)
         self.warner = Warner()
 
     @classmethod
@@ -56,7 +56,7 @@ class Engine:
     ) -> "Engine":
         """Creates what is missing, but only once every argument has proved good."""
         checked_id("session_id", session_id)
-        workspace_id = chosen_workspace_id(workspace_id)
+        workspace_id = chosen_workspace_id(workspace_id, folder, target)
         counter(policy.tokenizer)
         reader = Reader(plugins, start)
         workspace = _watched(folder, label_of(target)) if folder else None
@@ -108,9 +108,13 @@ def checked_id(what: str, value: object) -> str:
     return value
 
 
-def chosen_workspace_id(given: str | None) -> str:
+def chosen_workspace_id(
+    given: str | None, folder: Path | None, target: str | os.PathLike[str]
+) -> str:
     if given is None:
-        given = environment.users_setting(environment.WORKSPACE_ID) or DEFAULT_WORKSPACE
+        given = environment.users_setting(environment.WORKSPACE_ID) or own_workspace_id(
+            folder, target
+        )
     return checked_id("workspace_id", given)
 
 

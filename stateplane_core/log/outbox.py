@@ -9,14 +9,16 @@ import os
 import sys
 import time
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from stateplane_core.base.locations import make_private_folder
 from stateplane_core.base.text import counted, fingerprint
 from stateplane_core.events.payloads import GapNoted
 from stateplane_core.log.journal import Journal
+from stateplane_core.store.work_tree import restore_folder
 
 if sys.platform != "win32":
     import fcntl
@@ -31,24 +33,32 @@ _MOST_IN_MEMORY = 1_000
 class Entry:
     """It takes notes for as long as the disk allows, and never raises."""
 
-    def __init__(self, folder: Path, prefix: str, suffix: str) -> None:
+    def __init__(self, folders: Sequence[Path], prefix: str, suffix: str) -> None:
         self.key = f"{time.time_ns():020}-{os.urandom(8).hex()}"
-        self._path = folder / f"{prefix}-{self.key}{suffix}"
+        self._paths = [folder / f"{prefix}-{self.key}{suffix}" for folder in folders]
         self._descriptor: int | None = None
-        self._is_whole = False
         # A user's tests may patch these.
         self._write, self._encode = os.write, json.JSONEncoder().encode
-        with suppress(OSError):
-            folder.mkdir(0o700, parents=True, exist_ok=True)
-            self._descriptor = os.open(self._path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+        self._is_whole = any(map(self._create, self._paths))
+
+    def _create(self, path: Path) -> bool:
+        try:
+            if path is not self._paths[0] and not path.parents[1].exists():
+                restore_folder(path.parent)
+            make_private_folder(path.parent)
+            self._descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
             if sys.platform != "win32":
                 fcntl.flock(self._descriptor, fcntl.LOCK_EX)
                 _locked.add(self)
-            self._is_whole = True
+        except OSError:
+            self.release()
+            return False
+        return True
 
     @property
     def is_kept(self) -> bool:
-        return self._is_whole and os.path.exists(self._path)
+        # Another process may have moved it to a better folder.
+        return self._is_whole and any(map(os.path.exists, self._paths))
 
     def add(self, note: object) -> None:
         if self._is_whole and self._descriptor is not None:
@@ -67,15 +77,16 @@ class Entry:
 
     def discard(self) -> None:
         self.release()
-        with suppress(OSError):
-            self._path.unlink()
+        for path in self._paths:
+            with suppress(OSError):
+                path.unlink()
 
 
 class Outbox:
     """One session's entries. Two writers may deliver one at once, so each must carry a key."""
 
-    def __init__(self, folder: Path, session_id: str, workspace_id: str) -> None:
-        self._folder = folder
+    def __init__(self, folders: Sequence[Path], session_id: str, workspace_id: str) -> None:
+        self._folders = folders
         self._prefix = fingerprint(session_id)
         # Only its own workspace can record a call, since that means looking at the disk.
         self._call = f".{fingerprint(workspace_id)}.call1"
@@ -89,10 +100,10 @@ class Outbox:
         return len(self._in_memory) + self._lost
 
     def begin_run(self) -> Entry:
-        return Entry(self._folder, self._prefix, _RUN)
+        return Entry(self._folders, self._prefix, _RUN)
 
     def keep_call(self, note: object) -> None:
-        entry = Entry(self._folder, self._prefix, self._call)
+        entry = Entry(self._folders, self._prefix, self._call)
         entry.add(note)
         if entry.is_kept:
             entry.release()
@@ -106,11 +117,11 @@ class Outbox:
     def deliver(self, journal: Journal, run: Deliver, call: Deliver | None = None) -> None:
         """Oldest first. Never raises: what fails now stays, and so does all that follows it."""
         with suppress(Exception):
-            for name in self._names():
-                if name.endswith(_RUN):
-                    self._deliver_file(journal, name, run, "A test run")
-                elif call and name.endswith((self._call, ".json")):
-                    self._deliver_file(journal, name, call, "A tool call")
+            for path in self._waiting():
+                if path.name.endswith(_RUN):
+                    self._deliver_file(journal, path, run, "A test run")
+                elif call and path.name.endswith((self._call, ".json")):
+                    self._deliver_file(journal, path, call, "A tool call")
             while call and self._in_memory:
                 call([note := self._in_memory[0]])
                 self._in_memory.remove(note)
@@ -118,21 +129,21 @@ class Outbox:
                 _note_gap(journal, f"{counted(self._lost, 'tool call')} lost in a store outage")
                 self._lost = 0
 
-    def _names(self) -> list[str]:
-        try:
-            names = os.listdir(self._folder)
-        except OSError:
-            return []
-        old = self._calls_of_0_1
-        older = sorted(os.listdir(self._folder / old)) if old in names else []
-        ours = sorted(name for name in names if name.startswith(self._prefix))
-        return [*(f"{old}/{name}" for name in older), *ours]
+    def _waiting(self) -> list[Path]:
+        older: list[Path] = []
+        ours: list[Path] = []
+        for folder in self._folders:
+            with suppress(OSError):
+                names = os.listdir(folder)
+                ours += (folder / name for name in names if name.startswith(self._prefix))
+                if self._calls_of_0_1 in names:
+                    older += (folder / self._calls_of_0_1).iterdir()
+        return [path for paths in (older, ours) for path in sorted(paths, key=os.path.basename)]
 
-    def _deliver_file(self, journal: Journal, name: str, deliver: Deliver, what: str) -> None:
-        path = self._folder / name
+    def _deliver_file(self, journal: Journal, path: Path, deliver: Deliver, what: str) -> None:
         # A last line without its end was cut short. 0.1.0 wrote a call whole, with no line end.
         *lines, rest = _abandoned(path).split(b"\n")
-        if lines := [rest] if rest and name.endswith(".json") else lines:
+        if lines := [rest] if rest and path.suffix == ".json" else lines:
             try:
                 deliver(list(map(json.loads, lines)))
             except (ValueError, TypeError, KeyError):

@@ -3,12 +3,14 @@
 import os
 from pathlib import Path
 
+from stateplane_core.base import locations
 from stateplane_core.base.errors import MissingExtraError
 from stateplane_core.base.text import fingerprint
+from stateplane_core.events.envelope import DEFAULT_WORKSPACE
 from stateplane_core.store.address import is_postgres, label_of
 from stateplane_core.store.sql import Store
 
-__all__ = ["label_of", "open_store", "pending_folder"]
+__all__ = ["label_of", "open_store", "own_workspace_id", "pending_folders"]
 
 
 def open_store(target: str | os.PathLike[str], *, create: bool) -> Store:
@@ -25,10 +27,18 @@ def open_store(target: str | os.PathLike[str], *, create: bool) -> Store:
     return PostgresStore(os.fspath(target).strip(), create=create)
 
 
-def pending_folder(target: str | os.PathLike[str]) -> Path:
-    """A local folder, not yet created, for what could not be written to this store."""
+def pending_folders(target: str | os.PathLike[str]) -> list[Path]:
+    """Local folders, not yet created, for what could not be written to a store. The best first."""
     label = label_of(target)
     if not is_postgres(label):
-        return Path(f"{label}.pending")
+        return locations.pending_folders(Path(label))
     cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    return Path(cache, "stateplane", "pending", fingerprint(label)).absolute()
+    return [Path(cache, "stateplane", "pending", fingerprint(label)).absolute()]
+
+
+def own_workspace_id(folder: Path | None, target: str | os.PathLike[str]) -> str:
+    """The default id of the checkout around the folder, or else around the store's name."""
+    label = label_of(target)
+    file = None if is_postgres(label) else Path(label)
+    start = folder or (file and file.parent)
+    return (start and locations.worktree_id(start, file)) or DEFAULT_WORKSPACE

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from stateplane_core.store import sqlite_file
+from stateplane_core.store import sqlite_file, sqlite_home, work_tree
 
 _everyone: "weakref.WeakSet[SharedConnection]" = weakref.WeakSet()
 _held_for_fork: "list[SharedConnection]" = []
@@ -19,8 +19,9 @@ _joining = threading.RLock()
 
 
 class SharedConnection:
-    def __init__(self, path: Path, *, create: bool) -> None:
-        self._path = path
+    def __init__(self, name: Path, *, create: bool) -> None:
+        self._name = self._path = name
+        self._has_folder = True
         self._create = create
         self._lock = threading.RLock()
         self._connection: sqlite3.Connection | None = None
@@ -45,10 +46,11 @@ class SharedConnection:
         deadline = time.monotonic() + sqlite_file.LOCK_WAIT_SECONDS
         with self._lock:
             try:
-                # After `git clean`, writes to the deleted file would succeed and be lost.
+                # Writes to a deleted file would succeed and be lost.
                 if self._file != self._file_now():
                     self.close()
                 connection = self._connection or self._connect()
+                self._restore_link()
                 try:
                     sqlite_file.patiently(connection, deadline, "BEGIN IMMEDIATE")
                     yield connection
@@ -71,11 +73,30 @@ class SharedConnection:
 
     def _connect(self) -> sqlite3.Connection:
         try:
-            self._connection = sqlite_file.connect(self._path, create=self._create)
+            # A store in its home stays ours even if the worktree that named it is removed.
+            if not self._file or self._path.is_symlink() or not self._path.exists():
+                self._path = sqlite_home.settled_file(self._name, create=self._create)
+            if not self._create and not self._path.exists():
+                raise sqlite_file.missing(self._name)
+            try:
+                self._connection = sqlite_file.connect(self._path, create=self._create)
+            except sqlite3.OperationalError:
+                if not self._path.is_symlink():
+                    raise
+                # Another process moved it home just now.
+                self._connection = sqlite_file.connect(self._path.resolve(), create=self._create)
         except OSError as error:
             raise sqlite_file.explained(error, self._path) from None
         self._file = self._file_now()
         return self._connection
+
+    def _restore_link(self) -> None:
+        if self._path is not self._name:
+            # Only once the whole folder has gone, or we would be in the way of `git clean`.
+            had_folder, self._has_folder = self._has_folder, os.path.exists(self._name.parent)
+            if had_folder and not self._has_folder:
+                work_tree.restore_link(self._name, self._path)
+                self._has_folder = os.path.exists(self._name.parent)
 
     def _file_now(self) -> tuple[int, int] | None:
         try:

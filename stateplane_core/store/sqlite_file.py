@@ -9,13 +9,14 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from stateplane_core.base.errors import CorruptLogError, StoreError
+from stateplane_core.base.locations import make_private_folder
 from stateplane_core.base.text import one_line
 from stateplane_core.store.migrations import missing_steps
+from stateplane_core.store.work_tree import ignore_folder
 
 APPLICATION_ID = int.from_bytes(b"StPl", "big")
 LOCK_WAIT_SECONDS = 5.0
 
-_OWN_FOLDER = ".stateplane"
 _BUSY = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_PROTOCOL)
 _PAGE_SIZE = 4096
 _SETTINGS = (
@@ -40,12 +41,12 @@ def connect(path: Path, *, create: bool) -> sqlite3.Connection:
     """A connection to a store in this release's format."""
     deadline = time.monotonic() + LOCK_WAIT_SECONDS
     if create:
-        _create_privately(path)
+        create_privately(path)
     if path.is_dir():
         raise StoreError(f"{path} is a folder. Name a file, such as {path / 'state.db'}.")
     version = _peek_version(path, deadline) if path.exists() else 0
     if not version and not create:
-        raise StoreError(f"no store at {path}. Record something first, or name another store.")
+        raise missing(path)
     steps = missing_steps(version, str(path))
     if not version:
         # The file may be an empty one that the user made.
@@ -100,6 +101,10 @@ def _code(error: Exception) -> int:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
+def missing(path: Path) -> StoreError:
+    return StoreError(f"no store at {path}. Record something first, or name another store.")
+
+
 def _foreign(path: Path) -> StoreError:
     return StoreError(f"{path} is not a StatePlane store, and was left alone. Use another path.")
 
@@ -110,16 +115,9 @@ def _damaged(path: Path) -> StoreError:
     )
 
 
-def _create_privately(path: Path) -> None:
-    for folder in reversed(path.parents):
-        if not folder.exists():
-            folder.mkdir(0o700, exist_ok=True)
-    if path.parent.name == _OWN_FOLDER:
-        ignore = path.parent / ".gitignore"
-        # An empty one is what a full disk or a kill left behind.
-        with suppress(OSError):
-            if not ignore.exists() or not ignore.stat().st_size:
-                ignore.write_text("*\n")
+def create_privately(path: Path) -> None:
+    make_private_folder(path.parent)
+    ignore_folder(path.parent)
     # Never open a file that exists: closing it would drop this process's SQLite locks on it.
     with suppress(FileExistsError):
         os.close(os.open(path.resolve(), os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))

@@ -5,7 +5,7 @@ import traceback
 import pytest
 
 from stateplane_core.base.errors import InvalidInputError, MissingExtraError, StatePlaneError
-from stateplane_core.store import label_of, open_store, pending_folder
+from stateplane_core.store import label_of, open_store, pending_folders
 from tests.postgres_server import free_port
 
 
@@ -23,7 +23,7 @@ from tests.postgres_server import free_port
 )
 def test_a_label_is_the_url_without_its_passwords(url, label):
     assert label_of(url) == label
-    assert pending_folder(url) == pending_folder(label)
+    assert pending_folders(url) == pending_folders(label)
 
 
 @pytest.mark.parametrize(
@@ -74,12 +74,12 @@ def test_what_is_neither_a_path_nor_a_postgres_url_is_refused(target):
 def test_the_pending_folder_is_named_but_not_created(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    beside = pending_folder(open_store("a.db", create=True).label)
-    assert beside == pending_folder("a.db") == tmp_path / "a.db.pending"
-    one, other = (pending_folder(f"postgresql://db/{name}") for name in ("one", "other"))
+    beside = pending_folders(open_store("a.db", create=True).label)
+    assert beside == pending_folders("a.db") == [tmp_path / "a.db.pending"]
+    one, other = (pending_folders(f"postgresql://db/{name}")[0] for name in ("one", "other"))
     assert one != other
     assert one.is_relative_to(tmp_path / "cache")
-    assert not beside.exists()
+    assert not beside[0].exists()
     assert not (tmp_path / "cache").exists()
 
 

@@ -26,9 +26,10 @@ def test_the_store_is_private_and_unseen_by_git(tmp_path):
         record(journal(store := open_store(folder / "state.db", create=True)), "output")
     finally:
         os.umask(umask)
-    modes = {path.name: path.stat().st_mode & 0o777 for path in [folder, *folder.glob("state*")]}
+    home = tmp_path / ".git" / "stateplane"
+    modes = {path.name: path.stat().st_mode & 0o777 for path in [folder, home, *home.iterdir()]}
     files = dict.fromkeys(["state.db", "state.db-wal", "state.db-shm"], 0o600)
-    assert modes == {".stateplane": 0o700, **files}
+    assert modes == {".stateplane": 0o700, "stateplane": 0o700, **files}
     assert subprocess.check_output(["git", "status", "--porcelain"], cwd=tmp_path) == b""
     store.close()
 
