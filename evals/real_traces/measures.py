@@ -1,11 +1,13 @@
-"""What a run's prompts cost, and whether they still showed what the agent went on to use."""
+"""What a run's prompts cost, and whether they still showed what the agent needed."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from evals.messages import Message, action_of, text_of, tokens_in
+from evals.real_traces.needs import Need, as_read
 
 # From the transcript so far to the messages that are sent. It may remember its earlier calls.
 Shortener = Callable[[list[Message]], Sequence[Message]]
@@ -41,6 +43,9 @@ class Usage:
     steps_that_reuse: int = 0
     # Steps count from 1.
     blind_steps: list[int] = field(default_factory=list)
+    # By kind: at how many calls a labelled need was due, and at how many it was not shown.
+    due: Counter[str] = field(default_factory=Counter)
+    lost: Counter[str] = field(default_factory=Counter)
 
     @property
     def blind(self) -> float:
@@ -61,14 +66,18 @@ def total(usages: Iterable[Usage]) -> Usage:
         whole.peak = max(whole.peak, usage.peak)
         whole.steps_that_reuse += usage.steps_that_reuse
         whole.blind_steps += usage.blind_steps
+        whole.due += usage.due
+        whole.lost += usage.lost
     return whole
 
 
 class Run:
     """One transcript, read once for all the shorteners that replay it."""
 
-    def __init__(self, messages: list[Message]) -> None:
+    def __init__(self, messages: list[Message], needs: Sequence[Need] = ()) -> None:
         self._messages = messages
+        self._needs = needs
+        self._met: dict[str, set[Need]] = {}
         self._texts = {id(message): text_of(message) for message in messages}
         self.steps: list[Step] = []
         earlier = ""
@@ -91,7 +100,17 @@ class Run:
                 usage.steps_that_reuse += 1
                 if not all(fact in visible for fact in step.reused):
                     usage.blind_steps.append(number)
+            if due := [need for need in self._needs if need.is_due(step.position)]:
+                met = set[Need]().union(*(self._met_by(text) for _, text in prompt))
+                usage.due.update(need.kind for need in due)
+                usage.lost.update(need.kind for need in due if need not in met)
         return usage
+
+    def _met_by(self, text: str) -> set[Need]:
+        if text not in self._met:
+            read = as_read(text)
+            self._met[text] = {need for need in self._needs if need.is_in(read)}
+        return self._met[text]
 
 
 class _Cache:

@@ -189,16 +189,13 @@ class BatchedTail:
 
 
 PEERS: dict[str, Callable[[], Shortener]] = {
-    "trim_messages, 16k": lambda: Trimming(16_000),
+    "trim_messages, 48k": lambda: Trimming(48_000),
     "ContextEditingMiddleware, defaults": lambda: ContextEditing(ClearToolUsesEdit()),
-    "ContextEditingMiddleware, 16k": lambda: ContextEditing(
-        ClearToolUsesEdit(trigger=16_000, keep=10)
-    ),
-    "SummarizationMiddleware, 24k": lambda: Summarizing(24_000, keep=6_000),
+    "SummarizationMiddleware, 48k": lambda: Summarizing(48_000, keep=20_000),
     "ToolOutputTrimmer, defaults": lambda: output_trimmer,
     "masked outputs, 20 at a time": lambda: masking(keep=10, batch=20),
-    "batched tail, 16k": lambda: BatchedTail(16_000, 6_000),
     "batched tail, 24k": lambda: BatchedTail(24_000, 10_000),
+    "batched tail, 48k": lambda: BatchedTail(48_000, 20_000),
 }
 
 

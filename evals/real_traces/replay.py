@@ -34,16 +34,19 @@ class Replayed(NamedTuple):
 
 
 def replay_all(traces: list[Trace], policies: Policies, *, with_peers: bool) -> list[Replayed]:
+    return replay_each([Job(trace, policies, with_peers) for trace in traces])
+
+
+def replay_each(jobs: list[Job]) -> list[Replayed]:
     # The longest runs go first, so that no core is left with one at the end.
-    longest_first = sorted(traces, key=lambda trace: -len(trace.messages))
-    jobs = [Job(trace, policies, with_peers) for trace in longest_first]
+    jobs = sorted(jobs, key=lambda job: -len(job.trace.messages))
     return sorted(parallel.each("replaying runs", replay, jobs), key=lambda run: run.trace.name)
 
 
 def replay(job: Job) -> Replayed:
-    run = Run(job.trace.messages)
+    run = Run(job.trace.messages, job.trace.needs)
     usages = {FULL: run.replay(list)}
-    # These also shape the digest, which no receipt lists.
+    # These also shape the old steps, which no receipt lists.
     exercised = {"episodes", "tool_evidence"}
 
     def note_groups(session: StatePlaneSession) -> None:
@@ -53,7 +56,8 @@ def replay(job: Job) -> Replayed:
 
     with collected_warnings() as warnings:
         (base, options), *others = job.policies.items()
-        usages[base] = _stateplane(run, options, note_groups)
+        ablates = any("exclude_groups" in options for _, options in others)
+        usages[base] = _stateplane(run, options, note_groups if ablates else lambda _: None)
         for name, options in others:
             is_idle = list(options) == ["exclude_groups"] and exercised.isdisjoint(
                 *options.values()

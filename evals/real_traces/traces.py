@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -9,6 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from evals.errors import EvalError
 from evals.messages import Message
+from evals.real_traces.needs import Need, needs_in
 
 
 class Trace(NamedTuple):
@@ -17,6 +19,8 @@ class Trace(NamedTuple):
     # Whose run it is, where the file says.
     source: str = ""
     model: str = ""
+    # What its steps need, if it has been labelled.
+    needs: tuple[Need, ...] = ()
 
 
 class _Function(BaseModel):
@@ -48,6 +52,20 @@ def traces_in(folder: Path) -> list[Trace]:
     return [_trace(path) for path in paths]
 
 
+def labelled_traces(folders: Sequence[Path], labels: Path) -> list[Trace]:
+    """Every run in the folders. One has labels if `labels` holds a JSON file of its name."""
+    traces = sorted((t for folder in folders for t in traces_in(folder)), key=lambda t: t.name)
+    for name, count in Counter(trace.name for trace in traces).items():
+        if count > 1:
+            raise EvalError(f"{count} of the transcripts are named {name}. Rename one.")
+    for at, trace in enumerate(traces):
+        if (path := labels / f"{trace.name}.json").is_file():
+            traces[at] = trace._replace(needs=needs_in(path, trace.messages))
+    if not any(trace.needs for trace in traces):
+        raise EvalError(f"{labels} has labels for none of the runs. Name each file after its run.")
+    return traces
+
+
 def _trace(path: Path) -> Trace:
     def refused(cause: str) -> EvalError:
         return EvalError(
@@ -74,7 +92,8 @@ def _trace(path: Path) -> Trace:
     # Without these no step could be blind, and every prompt would look perfect.
     if not any(message.get("tool_calls") for message in messages):
         raise refused('no message has "tool_calls"')
-    return Trace(path.stem, messages, *(str(fields.get(key) or "") for key in ("source", "model")))
+    source, model = (str(fields.get(key) or "") for key in ("source", "model"))
+    return Trace(path.stem, messages, source, model)
 
 
 def _decoded(data: bytes) -> Any:

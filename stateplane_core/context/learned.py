@@ -1,4 +1,4 @@
-"""A ranking whose weights were learned. It only orders the lines that the policy offers."""
+"""Learned weights. They only order what the policy offers: lines of state, and old passages."""
 
 import json
 import math
@@ -9,6 +9,7 @@ from typing import Annotated, Literal, NamedTuple
 from pydantic import Field, ValidationError
 
 from stateplane_core.base.models import Frozen, explain
+from stateplane_core.context.passage_signs import SIGNS, TextKind, Use
 
 # The weight that is added as it is.
 BIAS = "bias"
@@ -36,13 +37,17 @@ class Features(NamedTuple):
 
 # The bounds keep every score finite.
 Weight = Annotated[float, Field(strict=True, ge=-1e9, le=1e9, allow_inf_nan=False)]
+PassageWeights = dict[Use, dict[TextKind, dict[str, Weight]]]
 
 
 class Selector(Frozen):
     """A policy holds the weights and not their path, so a stored cut needs no file."""
 
     version: Literal[1]
+    # For the state's lines. With none, the heuristic ranks them.
     weights: dict[str, dict[str, Weight]]
+    # For the passages of old steps. With none, the weights that we ship rank them.
+    passages: PassageWeights = Field(default_factory=dict)
 
     def __hash__(self) -> int:
         return hash(frozenset((g, *w) for g, own in self.weights.items() for w in own.items()))
@@ -84,6 +89,9 @@ def _checked(fields: object, groups: Collection[str], source: str) -> Selector:
             raise _refused(source, f"there is no group {scope!r}")
         if unknown := sorted(weights.keys() - {BIAS, *Features._fields}):
             raise _refused(source, f"there is no feature {unknown[0]!r}")
+    named = {sign for use in selector.passages.values() for own in use.values() for sign in own}
+    if unknown := sorted(named.difference(SIGNS)):
+        raise _refused(source, f"there is no sign {unknown[0]!r}")
     return selector
 
 

@@ -70,7 +70,7 @@ def _bearing(features: Features) -> float:
 
 
 def _score(candidate: Candidate, features: Features, selector: Selector | None) -> float:
-    if selector:
+    if selector and selector.weights:
         return round(selector.score(candidate.section.group, features), 6)
     # Each further line of a section is worth less, so 300 failures cannot crowd out a decision.
     crowding = 1.2 * math.log2(1 + features.place)

@@ -3,22 +3,38 @@
 import re
 from collections.abc import Sequence
 from itertools import islice
+from typing import NamedTuple
 
 from stateplane_core.base.text import shorten
 
-_SMALLEST_OUTPUT_CAP = 3_000
-_OUTPUT_SHARE = 0.35
 # An agent asked to see all of a file, but seldom needs the middle of a long log or listing.
-_LOG_SHARE = 0.12
-_SMALLEST_LOG_CAP = 2_000
+_OF_CEILING = 0.22, 0.05
+_OF_HISTORY = 0.35, 0.12
+_SMALLEST_CAPS = 3_000, 2_000
 _SMALLEST_SHARE = 100
 _ERROR = re.compile(r"Error\b|Exception\b|\berror\b|ERROR|FAIL|Traceback|panic|fatal|\nE  ")
 _LINE_CHARS = 300
 
 
-def output_cap(sizes: Sequence[int], history_tokens: int) -> int:
+class Caps(NamedTuple):
+    """The most tokens that any one output may keep, and that a command's or a search's may."""
+
+    single: int
+    log: int
+
+
+def caps_for(ceiling: int, history_tokens: int | None) -> Caps:
+    limit, shares = (
+        (ceiling, _OF_CEILING) if history_tokens is None else (history_tokens, _OF_HISTORY)
+    )
+    caps = (
+        max(least, int(limit * share)) for least, share in zip(_SMALLEST_CAPS, shares, strict=True)
+    )
+    return Caps(*(min(cap, max(_SMALLEST_SHARE, ceiling // 3)) for cap in caps))
+
+
+def shared_cap(sizes: Sequence[int], single: int) -> int:
     """The most tokens that each of one step's outputs may keep. Small ones stay whole."""
-    single = max(_SMALLEST_OUTPUT_CAP, int(history_tokens * _OUTPUT_SHARE))
     left = single * 3 // 2
     for done, size in enumerate(sorted(sizes)):
         share = left // (len(sizes) - done)
@@ -26,11 +42,6 @@ def output_cap(sizes: Sequence[int], history_tokens: int) -> int:
             return max(_SMALLEST_SHARE, share)
         left -= min(size, single)
     return single
-
-
-def log_cap(history_tokens: int) -> int:
-    """The most tokens that the output of a command or a search may keep."""
-    return max(_SMALLEST_LOG_CAP, int(history_tokens * _LOG_SHARE))
 
 
 def clip(text: str, chars: int, recall_id: str | None) -> str:

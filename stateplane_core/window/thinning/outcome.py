@@ -9,11 +9,12 @@ WhyKept = Literal[
     "provider",
     "instructions",
     "user_answer",
+    "brief",
     "report",
     "running_job",
     "remark",
     "edit",
-    "check",
+    "command",
     "evidence",
     "partner",
 ]
@@ -29,6 +30,8 @@ class KeptStep(Frozen):
     results: tuple[Text | None, ...] = ()
     # If any is shortened, a JSON object for each of its calls. None leaves a call as it was.
     arguments: tuple[Text | None, ...] = ()
+    # Files that it shows and that have changed since. The next cut may not see what did that.
+    changed: tuple[Text, ...] = ()
 
 
 class ListedSteps(Frozen):

@@ -1,0 +1,1 @@
+"""Training the weights that rank the passages of old steps."""

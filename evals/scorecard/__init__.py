@@ -1,0 +1,1 @@
+"""What a prompt forgets, beside what it costs, on labelled runs."""
