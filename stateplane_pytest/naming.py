@@ -10,10 +10,8 @@ import pytest
 
 _OUR_OPTIONS = ("--stateplane-session", "--stateplane-db")
 _OUR_INI_KEYS = ("stateplane_session=", "stateplane_db=")
-_PATH_OPTIONS = (
-    *("-c", "--config-file", "--rootdir", "--confcutdir", "--basetemp"),
-    *("--ignore", "--ignore-glob", "--junitxml", "--junit-xml"),
-)
+# What a test command is commonly given, and cannot run without.
+_NEEDED_VARIABLES = ("PYTHONPATH", "PYTEST_PLUGINS", "DJANGO_SETTINGS_MODULE")
 
 
 class Names:
@@ -56,31 +54,14 @@ def kind_of(node: pytest.Item | pytest.Collector) -> str:
 def command_line(config: pytest.Config, root: Path) -> str:
     """The run's command, as someone would type it at the repository's root."""
     cwd = config.invocation_params.dir
-    options = config.known_args_namespace
-
-    def from_root(argument: str) -> str:
-        name, separator, rest = argument.partition("::")
-        path = Path(os.path.normpath(cwd / name))
-        path = path.relative_to(root) if path.is_relative_to(root) else path
-        return path.as_posix() + separator + rest
-
+    variables = [
+        f"{name}={shlex.quote(value)}" for name in _NEEDED_VARIABLES if (value := os.getenv(name))
+    ]
+    program = "python -m pytest" if _runs_as_a_module() else "pytest"
     given = _without_our_options(iter(config.invocation_params.args))
-    words = ["pytest"]
-    if _runs_as_a_module():
-        words = ["python", "-m", "pytest"]
-        if cwd != root:
-            return f"cd {shlex.quote(from_root('.'))} && {shlex.join([*words, *given])}"
-    for word in given:
-        option, equals, value = word.partition("=")
-        is_target = word in options.file_or_dir and words[-1] not in ("-k", "-m")
-        if words[-1] in _PATH_OPTIONS or (is_target and os.path.exists(cwd / word.split("::")[0])):
-            word = from_root(word)
-        elif equals and option in _PATH_OPTIONS:
-            word = f"{option}={from_root(value)}"
-        words.append(word)
-    if cwd != root and not options.file_or_dir:
-        words += map(from_root, getattr(config, "args", None) or ["."])
-    return shlex.join(words)
+    command = " ".join([*variables, program, *map(shlex.quote, given)])
+    folder = cwd.relative_to(root) if cwd.is_relative_to(root) else cwd
+    return command if cwd == root else f"cd {shlex.quote(folder.as_posix())} && {command}"
 
 
 def _runs_as_a_module() -> bool:

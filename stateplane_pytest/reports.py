@@ -116,6 +116,8 @@ class Recorder:
         with self._recording.guard:
             is_finished = self._has_ended and not self._was_stopped
             self._note("ended", int(self._session.exitstatus), is_finished)
+            if shortfall := _coverage_shortfall(self._session):
+                self._note("objection", shortfall)
 
     def _judge(self, report: pytest.TestReport) -> None:
         key = (getattr(report, "node", None), report.nodeid)
@@ -170,3 +172,12 @@ def _failure(report: pytest.TestReport, test_id: str) -> dict[str, Any]:
         subtest = (report.head_line or "").removeprefix(report.location[2]).strip()
         failure = {**failure, "message": f"{failure['message']}\nin subtest {subtest}"}
     return failure
+
+
+def _coverage_shortfall(session: pytest.Session) -> str | None:
+    config = session.config
+    total = getattr(config.pluginmanager.get_plugin("_cov"), "cov_total", None)
+    needed = getattr(config.known_args_namespace, "cov_fail_under", None)
+    if total is None or needed is None or total >= needed:
+        return None
+    return f"coverage is {total:.2f}%, and {needed:g}% is required"

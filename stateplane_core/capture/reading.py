@@ -5,6 +5,7 @@ from typing import Literal
 
 from stateplane_core.capture.console.report import Fault, Report
 from stateplane_core.capture.paths import Paths
+from stateplane_core.capture.runners.sightings import ToolRun
 from stateplane_core.capture.runs.scope import Scope
 from stateplane_core.events.payloads import DecisionMade, FileChanged, PlanSet
 
@@ -32,6 +33,8 @@ class ConsoleRun:
     report: Report
     exit_code: int | None = None
     finished: bool = True
+    # Why it failed although its tests passed.
+    reason: str = ""
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,7 @@ class CommandResult:
     fault: Fault | None = None
 
 
-Fact = FileChanged | ConsoleRun | CommandResult
+Fact = FileChanged | ConsoleRun | ToolRun | CommandResult
 
 
 @dataclass(frozen=True)

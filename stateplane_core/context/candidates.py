@@ -9,7 +9,7 @@ from stateplane_core.base.text import listed, one_line
 from stateplane_core.context.policy import Group
 from stateplane_core.context.wording import MESSAGE_CHARS, Wording, by_cause
 from stateplane_core.events.payloads import CallKind
-from stateplane_core.state.records import Action, State, TestRun, recall_id
+from stateplane_core.state.records import Action, State, TestRun, error_key, recall_id
 
 # Why a record is not even offered to the model.
 Retired = Literal["completed", "revoked", "superseded", "gone", "quarantined", "closed"]
@@ -115,7 +115,9 @@ def _failures(state: State, words: Wording) -> Iterator[Candidate]:
         )
     for error in state.command_errors:
         command, text, brief = error.command, words.error(error), words.error(error, brief=True)
-        yield Candidate(f"error:{command}", ERRORS, text, error.event, brief, subject=command)
+        yield Candidate(
+            f"error:{error_key(error)}", ERRORS, text, error.event, brief, subject=command
+        )
     for run in filter(went_wrong, state.test_runs[-1:]):
         yield Candidate(f"run:{run.started_event}", RUNS, words.run(run), run.event)
     for run in state.test_runs[-1:]:

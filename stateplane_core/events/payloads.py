@@ -189,6 +189,9 @@ class CommandFailed(Payload):
     message: Text
     error_type: Text = ""
     location: Text | None = None
+    # A checker has an error for each file, whichever command started it.
+    checker: Text = ""
+    file: Text | None = None
 
 
 class CommandCleared(Payload):
@@ -197,6 +200,8 @@ class CommandCleared(Payload):
     type = "command_cleared"
     authority = "tool"
     command: Text
+    checker: Text = ""
+    file: Text | None = None
 
 
 class FileChanged(Payload):
@@ -256,6 +261,8 @@ class ToolCalled(Payload):
     shows_source: bool = False
     # The plugin's runs that this call's output showed again.
     claims: tuple[int, ...] = ()
+    # The command of each as it was typed, if that sets more than the plugin can see.
+    typed: tuple[Text, ...] = ()
     kind: CallKind | None = None
     # Where its `cd` led, as typed.
     shell_folder: Text | None = None

@@ -4,17 +4,17 @@ from collections.abc import Sequence
 
 from stateplane_core.capture.paths import Paths
 from stateplane_core.capture.reading import CommandResult, ConsoleRun, Reading
+from stateplane_core.capture.runners.sightings import ToolRun
 from stateplane_core.capture.shell.identity import (
     ANY_TEST_COMMAND,
     INLINE_PYTHON,
     Identity,
     identity_of,
     is_same,
-    is_same_file,
     may_retry,
+    was_mistyped,
 )
 from stateplane_core.events.payloads import (
-    CommandCleared,
     CommandFailed,
     FileChanged,
     Payload,
@@ -22,12 +22,16 @@ from stateplane_core.events.payloads import (
 )
 from stateplane_core.recording.claimed_edits import edits_by_script, names_file, unconfirmed
 from stateplane_core.recording.disk_changes import failures_of_deleted_files, removed_paths
+from stateplane_core.recording.runs.checks import cleared, is_about_removed_file
 from stateplane_core.recording.runs.console import (
     from_repository_root,
+    needs_more,
     plugin_run_for,
     settle_console_run,
     shell_folder,
 )
+from stateplane_core.recording.runs.places import Places
+from stateplane_core.recording.runs.runners import settle_tool_run
 from stateplane_core.state.ledger import Ledger
 from stateplane_core.state.reducer import apply_to_workspace
 from stateplane_core.workspace.pytest_config import Project
@@ -44,10 +48,10 @@ def interpret(
     workspace_id: str,
     disk_changes: Sequence[FileChanged],
     workspace: Workspace | None,
-) -> tuple[list[Payload], tuple[int, ...]]:
+) -> tuple[list[Payload], dict[int, str]]:
     """The payloads, and the events of the plugin's runs that this call showed again."""
     if not reading.facts and not disk_changes:
-        return [], ()
+        return [], {}
     outcome = _Consequences(ledger, workspace_id, workspace)
     # A change on disk takes the place of the first claim that names it. The rest come first.
     claims = [(at, h) for at, h in enumerate(reading.facts) if isinstance(h, FileChanged)]
@@ -67,9 +71,11 @@ def interpret(
                 outcome.add_claim(fact, on_disk.get(at, []))
         elif isinstance(fact, ConsoleRun):
             outcome.add_run(fact)
+        elif isinstance(fact, ToolRun):
+            outcome.add_tool_run(fact)
         else:
             outcome.add_result(fact)
-    return outcome.payloads, tuple(outcome.claims)
+    return outcome.payloads, outcome.claims
 
 
 class _Consequences:
@@ -77,7 +83,7 @@ class _Consequences:
 
     def __init__(self, ledger: Ledger, workspace_id: str, workspace: Workspace | None) -> None:
         self.payloads: list[Payload] = []
-        self.claims: list[int] = []
+        self.claims: dict[int, str] = {}
         self.is_last = False
         self._ledger, self._workspace = ledger, workspace
         self._space = ledger.workspace(workspace_id).draft()
@@ -116,12 +122,18 @@ class _Consequences:
             self._clear(ANY_TEST_COMMAND)
             self._clear(identity_of(run.command, self._root))
         if known := plugin_run_for(run, space, self._ledger.usage.last_prompt_event):
-            self.claims.append(known.event)
+            self.claims[known.event] = run.command if needs_more(run.command) else ""
             space.test_runs[known.started_event] = known.model_copy(update={"claimed": True})
         elif _says_something(run):
             project = Project(repository) if repository else None
             folder = Paths().spell(earlier, self._folder()) if earlier != "." else "."
             self._add(settle_console_run(space, run, project, folder))
+
+    def add_tool_run(self, run: ToolRun) -> None:
+        earlier = "." if run.command.startswith("cd /") else shell_folder(self._space, run.paths)
+        places = Places(run, self._space, self._workspace, earlier)
+        for payload in settle_tool_run(self._space, run, places, self._root):
+            self._add(payload)
 
     def add_result(self, result: CommandResult) -> None:
         identity = identity_of(result.command, self._root)
@@ -129,28 +141,32 @@ class _Consequences:
         if identity == INLINE_PYTHON and not result.fault:
             errors = self._space.command_errors.values()
             spared = [error.command for error in errors if not may_retry(error, result.command)]
-        self._clear(identity, spared)
+        self._clear(identity, spared, with_files=not result.fault)
+        for error in list(self._space.command_errors.values()) if not result.fault else ():
+            if was_mistyped(error) and identity_of(error.command, self._root)[0] == identity[0]:
+                self._add(cleared(error))
         if fault := result.fault:
             self._add(CommandFailed(command=result.command, **fault._asdict()))
         elif not self._workspace and ".py" in result.command:
             for claim in edits_by_script(result.command, self._space, self._root):
                 self.add_claim(claim, [])
 
-    def _clear(self, identity: Identity, spared: Sequence[str] = ()) -> None:
-        for command in list(self._space.command_errors):
-            if command not in spared and is_same(identity_of(command, self._root), identity):
-                self._add(CommandCleared(command=command))
+    def _clear(
+        self, identity: Identity, spared: Sequence[str] = (), *, with_files: bool = False
+    ) -> None:
+        for error in list(self._space.command_errors.values()):
+            is_spared = error.command in spared or (error.file and not with_files)
+            if not is_spared and is_same(identity_of(error.command, self._root), identity):
+                self._add(cleared(error))
 
     def _forget_removed(self, patches: Sequence[FileChanged]) -> None:
         if not (removed := removed_paths(patches)):
             return
         for payload in failures_of_deleted_files(self._space, patches):
             self._add(payload)
-        for command in list(self._space.command_errors):
-            identity = identity_of(command, self._root)
-            files = [identity.script] if identity.script else identity.arguments
-            if any(is_same_file(file, path) for file in files for path in removed):
-                self._add(CommandCleared(command=command))
+        for error in list(self._space.command_errors.values()):
+            if is_about_removed_file(error, removed, self._folder(), self._root):
+                self._add(cleared(error))
 
     def _only_reported(self) -> set[str]:
         """Files that an imported report names, and that may never have been here."""

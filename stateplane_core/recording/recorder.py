@@ -96,12 +96,13 @@ class Recorder:
             seen = check.payloads(ledger) if check else []
             patches = [payload for payload in seen if isinstance(payload, FileChanged)]
             payloads, claims = interpret(reading, ledger, journal.workspace_id, patches, workspace)
+            typed = tuple(claims.values()) if any(claims.values()) else ()
             return [
                 *payloads,
                 *(payload for payload in seen if not isinstance(payload, FileChanged)),
                 *reading.branch_payloads,
                 *risks,
-                called.model_copy(update={"claims": claims}),
+                called.model_copy(update={"claims": tuple(claims), "typed": typed}),
             ]
 
         last = journal.write(build, origin, texts)

@@ -237,3 +237,11 @@ def _file_of(space: WorkspaceLedger, failure: Failure) -> str:
     # Test ids start from the repository's root, and patches from the workspace.
     path = failure.file or failure.test_id.partition("::")[0]
     return path.removeprefix(f"{space.disk.files.get(SUBFOLDER, '.')}/")
+
+
+def respell_command(space: WorkspaceLedger, run: TestRun, typed: str) -> None:
+    """It was the typed command that passed, and the plugin's shorter one may not."""
+    learned = space.learned_procedures.get(run.command)
+    if learned and learned.event == run.event:
+        del space.learned_procedures[run.command]
+        _learn_command(space, typed, run.event)

@@ -8,6 +8,8 @@ from stateplane_core.base.models import Frozen
 from stateplane_core.events.payloads import (
     CallKind,
     Change,
+    CommandCleared,
+    CommandFailed,
     RiskStatus,
     RunSource,
     Severity,
@@ -74,7 +76,13 @@ class CommandError(Frozen):
     error_type: str
     message: str
     location: str | None
+    checker: str = ""
+    file: str | None = None
     event: int
+
+
+def error_key(error: CommandError | CommandFailed | CommandCleared) -> str:
+    return f"{error.checker}:{error.file}" if error.file else error.command
 
 
 class TestRun(Frozen):

@@ -26,6 +26,7 @@ from stateplane_core.state.records import (
     Risk,
     Usage,
     ViewedFile,
+    error_key,
     recall_id,
 )
 
@@ -147,9 +148,9 @@ def apply_to_workspace(
             failures.remove_tests(space, payload.test_ids, number)
         case p.CommandFailed():
             error = CommandError(**payload.__dict__, event=number)
-            put(space.command_errors, payload.command, error, RECENT)
+            put(space.command_errors, error_key(payload), error, HISTORY)
         case p.CommandCleared():
-            space.command_errors.pop(payload.command, None)
+            space.command_errors.pop(error_key(payload), None)
 
 
 def _finish_action(space: WorkspaceLedger, call: p.ToolCalled, number: int) -> None:
@@ -183,6 +184,8 @@ def _finish_action(space: WorkspaceLedger, call: p.ToolCalled, number: int) -> N
     for started, run in list(space.test_runs.items()) if call.claims else ():
         if run.event in call.claims:
             space.test_runs[started] = run.model_copy(update={"claimed": True})
+            if typed := dict(zip(call.claims, call.typed, strict=False)).get(run.event):
+                failures.respell_command(space, run, typed)
 
 
 def _times_before(space: WorkspaceLedger, call: p.ToolCalled) -> int:

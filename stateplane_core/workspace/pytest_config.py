@@ -48,7 +48,7 @@ class Project:
     def lacks_name(self, file: str, name: str) -> bool:
         """Whether the file can be read and nowhere has this word."""
         if file not in self._words:
-            text = self._text(file)
+            text = self.text(file)
             self._words[file] = None if text is None else frozenset(re.findall(r"\w+", text))
         words = self._words[file]
         return words is not None and name.isidentifier() and name not in words
@@ -56,12 +56,22 @@ class Project:
     def pytest_settings(self, cwd: str) -> Settings:
         for folder in (Path(cwd), *Path(cwd).parents):
             for name in CONFIG_FILES:
-                with suppress(ValueError, TypeError, configparser.Error):
-                    if (keys := keys_in(name, self._text(f"{folder}/{name}") or "")) is not None:
-                        return _settings(folder.as_posix(), keys)
+                if settings := self.settings_in((folder / name).as_posix()):
+                    return settings
         return Settings()
 
-    def _text(self, path: str) -> str | None:
+    def settings_in(self, path: str) -> Settings | None:
+        """None unless the file can be read and configures pytest."""
+        folder, _, name = path.rpartition("/")
+        with suppress(ValueError, TypeError, configparser.Error):
+            text = self.text(path)
+            keys = None if text is None else keys_in(name, text)
+            # pytest's own files count even when they are empty.
+            if keys is not None or (text is not None and name.lstrip(".").startswith("pytest.")):
+                return _settings(folder or ".", keys or {})
+        return None
+
+    def text(self, path: str) -> str | None:
         file = self._root / path
         with suppress(OSError, ValueError):
             if file.is_file() and file.stat().st_size < _LARGEST_FILE:
@@ -71,12 +81,17 @@ class Project:
 
 def keys_in(name: str, text: str) -> dict[str, Any] | None:
     """The keys that a configuration file gives pytest. None if it has no table for them."""
+    # With -c, a file may have any name.
+    others = (
+        ["tool:pytest"] if name.endswith(".cfg") else [*CONFIG_FILES["pyproject.toml"], "pytest"]
+    )
+    places = CONFIG_FILES.get(name, others)
     if not name.endswith(".toml"):
         parser = configparser.ConfigParser(interpolation=None, strict=False, allow_no_value=True)
         parser.read_string(text)
-        return next((dict(parser[at]) for at in CONFIG_FILES[name] if at in parser), None)
+        return next((dict(parser[at]) for at in places if at in parser), None)
     tables = tomllib.loads(text)
-    for place in CONFIG_FILES[name]:
+    for place in places:
         table: Any = tables
         for part in place.split("."):
             table = table.get(part) if isinstance(table, dict) else None

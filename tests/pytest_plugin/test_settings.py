@@ -1,4 +1,4 @@
-import shlex
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -45,14 +45,16 @@ def test_a_test_has_one_id_and_a_command_that_runs_from_the_root(project):
     ]
 
 
-def test_a_plain_pytest_command_is_spelled_from_the_root(project):
+def test_a_plain_pytest_command_keeps_its_folder_and_its_import_path(project):
     project.write({"a/test_it.py": FAILING})
     program = Path(sys.executable).with_name("pytest")
     arguments = ["--stateplane-session=x", "-k", "not other", "--ignore=data"]
-    subprocess.run([program, *arguments], cwd=project.root / "a", capture_output=True)
-    assert project.last_run().command == "pytest -k 'not other' --ignore=a/data a"
-    again = project.pytest(*shlex.split(project.last_run().command)[1:])
-    assert "0 new, 0 fixed, 1 still open" in again.stdout
+    variables = os.environ | {"PYTHONPATH": "my src"}
+    subprocess.run(
+        [program, *arguments], cwd=project.root / "a", env=variables, capture_output=True
+    )
+    expected = "cd a && PYTHONPATH='my src' pytest -k 'not other' --ignore=data"
+    assert project.last_run().command == expected
 
 
 @pytest.mark.parametrize("git", [True, False])

@@ -32,10 +32,13 @@ _TRACEBACK_PART = re.compile(
 _COLLECTED = re.compile(r"collected (\d{1,9}) items?|^\d++ workers? \[(\d{1,9}) items?\]", re.M)
 _SKIPPED_FILES = re.compile(r"collected \d++ items? (?:/ \d++ \w++ ){0,3}?/ (\d{1,9}) skipped")
 _ROOTDIR = re.compile(r"^rootdir: ([^,\n]++)", re.M)
+_TESTPATHS = re.compile(r"^(?:rootdir: .*, )?testpaths: (.++)", re.M)
+_OBJECTION = re.compile(r"^(?:FAIL Required test coverage|ERROR: Coverage failure: ).*+", re.M)
 _CONFTEST = re.compile(r"^ImportError while loading conftest '(.++)(?<='\.)", re.M)
 _PLUGIN = re.compile(r"^stateplane: .*\bevent (\d{1,12})\)", re.M)
 _CRASH_LINE = re.compile(r"^(/[^\n:]{1,500}+:\d++): (.++)", re.M)
 _TEST_FILE = re.compile(r"(?:^|/)(?:tests?(?:_[^/]*)?|[^/]*_test)\.py$")
+_HEADER_SIZE = 2000
 _FAILING = ("FAILED", "ERROR", "SUBFAIL", "SUBFAILED")
 
 
@@ -56,6 +59,8 @@ def read_pytest(text: str, *, only_file: str | None, is_whole: bool, is_filtered
         report.plugin_event = int(plugin[-1])
     if rootdir := _ROOTDIR.search(text):
         report.rootdir = rootdir[1].strip()
+    if testpaths := _TESTPATHS.search(text, 0, _HEADER_SIZE):
+        report.testpaths = tuple(testpaths[1].strip().split(", "))
     report.shows_end = is_whole and (not last_cut or (bool(summaries) and last_cut < end))
     if not summaries and not has_header and (conftest := _CONFTEST.search(text)):
         report.failures[conftest[1][:-2]] = fault_in(text[conftest.end() :])
@@ -84,6 +89,8 @@ def read_pytest(text: str, *, only_file: str | None, is_whole: bool, is_filtered
     report.stopped = bool(_STOPPED.search(text, max(start, short_start if headings else 0)))
     if "INTERNALERROR> " in text:
         report.crash = traceback_in(re.sub(r"(?m)^INTERNALERROR> ?", "", text))
+    if not report.failures and (objections := _OBJECTION.findall(text)):
+        report.objection = objections[-1][:_HEADER_SIZE]
     if report.totals:
         _check_against_totals(report, report.totals, text, named, letters)
     else:

@@ -53,11 +53,14 @@ class Report:
     reached_end: bool = False
     # Files that it had left behind by then.
     finished_files: set[str] = field(default_factory=set)
+    # A plugin's reason to fail a run whose tests passed.
+    objection: str = ""
     # An error in the runner itself.
     crash: Fault | None = None
     # The test that was running when the output ended.
     running: str | None = None
     rootdir: str | None = None
+    testpaths: tuple[str, ...] = ()
     # The event that our plugin's last line names.
     plugin_event: int | None = None
     # The output runs to its end, so that line would have shown.

@@ -60,6 +60,9 @@ class Scope:
     most_failures: int = 0
     runs_nothing: bool = False
     runs_doctests: bool = False
+    # pytest's -c and --rootdir.
+    config_file: str | None = None
+    rootdir: str | None = None
     # The folder from which unittest names modules.
     base: str = "."
     # Whether folders are searched even if they are not packages.
@@ -75,7 +78,13 @@ class Scope:
 
     def respelled(self, spell: Callable[[str], str]) -> "Scope":
         targets = None if self.targets is None else frozenset(map(spell, self.targets))
-        return replace(self, targets=targets, ignored=tuple(map(spell, self.ignored)))
+        return replace(
+            self,
+            targets=targets,
+            ignored=tuple(map(spell, self.ignored)),
+            config_file=self.config_file and spell(self.config_file),
+            rootdir=self.rootdir and spell(self.rootdir),
+        )
 
     def target_of(self, test_id: str) -> str | None:
         """The nearest target that holds this test, unless the test is ignored."""
@@ -159,6 +168,8 @@ def pytest_scope(arguments: Sequence[str]) -> Scope:
         is_unpredictable=not _UNPREDICTABLE.isdisjoint(options),
         most_failures=_most_failures(options),
         runs_nothing=not _RUNS_NOTHING.isdisjoint(options),
+        config_file=(options.get("-c") or options.get("--config-file") or [""])[-1] or None,
+        rootdir=options.get("--rootdir", [""])[-1] or None,
         runs_doctests=any(option.startswith("--doctest-") for option in options),
     )
 

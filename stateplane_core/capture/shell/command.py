@@ -15,6 +15,7 @@ from stateplane_core.capture.reading import (
     Reading,
     Written,
 )
+from stateplane_core.capture.runners.sightings import ToolRun
 from stateplane_core.capture.shell.edits import edits_of, printed
 from stateplane_core.capture.shell.outcomes import CANNOT_OPEN, Fates, fates_of
 from stateplane_core.capture.shell.roles import (
@@ -197,6 +198,9 @@ def _outcome(facts: list[Fact]) -> str:
     for each in reversed(facts):
         if isinstance(each, CommandResult) and each.fault:
             return each.fault.headline
+    tools = sorted((each for each in facts if isinstance(each, ToolRun)), key=lambda t: t.is_red)
+    if outcome := next(filter(None, (each.outcome for each in reversed(tools))), None):
+        return outcome
     runs = [each.report for each in facts if isinstance(each, ConsoleRun)]
     faults = [fault.headline for run in runs[-1:] for fault in run.failures.values()]
     return "; ".join(run.summary for run in runs if run.summary) or "".join(faults[:1])

@@ -5,6 +5,7 @@ import sys
 from functools import lru_cache
 from typing import NamedTuple
 
+from stateplane_core.capture.runners.scripts import task_of
 from stateplane_core.capture.runs.scope import scope_of
 from stateplane_core.capture.shell.command import paths_for
 from stateplane_core.capture.shell.roles import git_command
@@ -12,6 +13,11 @@ from stateplane_core.capture.shell.steps import steps_of
 from stateplane_core.capture.shell.syntax import parse
 from stateplane_core.state.records import CommandError
 
+_USAGE = re.compile(
+    r"(?:unexpected|unrecognized|unknown|no such) (?:argument|option|flag|(?:sub)?command)"
+    r"|missing script|no rule to make target '[\w-]++'\.",
+    re.I,
+)
 _IMPORTED = re.compile(r"\bfrom ([\w.]+) import [\w, ]*|\bimport ([\w., ]+)")
 
 
@@ -43,6 +49,11 @@ def identity_of(command: str, root: str | None) -> Identity:
     if step.program == "python":
         return INLINE_PYTHON
     arguments = tuple(paths.spell(word, cwd) if "/" in word else word for word in step.arguments)
+    if task := task_of(step):
+        # `npm test`, `npm run -s test` and `pnpm test` are one script.
+        program = "npm" if task.passes_arguments else step.program
+        arguments = (task.package, task.name, *task.arguments)
+        return Identity(program, paths.spell(task.folder, cwd), arguments)
     if step.script:
         return Identity(step.program, "", arguments, paths.spell(step.script, cwd))
     return Identity(step.program, paths.spell(cwd), arguments)
@@ -61,6 +72,11 @@ def may_retry(error: CommandError, command: str) -> bool:
         return True
     modules = _own_modules(error.command)
     return not modules or not modules.isdisjoint(_own_modules(command))
+
+
+def was_mistyped(error: CommandError) -> bool:
+    """Such a command is never run again. The program's next success shows that it is corrected."""
+    return not error.location and bool(_USAGE.search(error.message))
 
 
 def _own_modules(code: str) -> set[str]:

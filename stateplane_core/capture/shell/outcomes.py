@@ -16,11 +16,12 @@ from stateplane_core.capture.console.errors import (
 )
 from stateplane_core.capture.console.report import Fault, Report
 from stateplane_core.capture.paths import Paths
-from stateplane_core.capture.reading import CommandResult, ConsoleRun
+from stateplane_core.capture.reading import CommandResult, ConsoleRun, Fact
 from stateplane_core.capture.runs.scope import Scope, scope_of
 from stateplane_core.capture.shell.roles import Role, output_files
 from stateplane_core.capture.shell.runs import filters_of, logs_shown, runs_in
 from stateplane_core.capture.shell.steps import Step
+from stateplane_core.capture.shell.tools import concluded, tool_runs_in
 from stateplane_core.capture.wrappers import CUT, Unwrapped
 
 # "ran" is all that we know of most steps.
@@ -135,7 +136,7 @@ def culprit(steps: list[Step], roles: list[Role], suspects: list[int], output: s
 class Fates:
     outcomes: list[Outcome]
     complaints: Complaints
-    results: dict[int, list[ConsoleRun] | list[CommandResult]]
+    results: dict[int, list[Fact]]
     was_refused: bool
 
 
@@ -151,12 +152,19 @@ def fates_of(steps: list[Step], roles: list[Role], result: Unwrapped, paths: Pat
     suspects = [at for at in in_doubt if roles[at] == "program"]
     suspects = [at for at in suspects if at not in runs or at in never_started]
     failed |= {at for at, found in runs.items() if _has_failures(found[-1].report)}
-    passed = runs.keys() - failed - set(never_started)
+    started = outcomes_of(steps, failed, runs.keys() - failed - set(never_started), exit_code)
+    heard = [at for at, role in enumerate(roles) if role == "program" and started[at] != "skipped"]
+    tools = tool_runs_in(steps, roles, heard, runs.keys(), is_proven, result, paths)
+    red = {at for at, run in tools.items() if run.is_red}
+    tested = {at for at, run in tools.items() if run.tested}
+    suspects = [at for at in suspects if at not in red | tested]
+    failed |= red
+    passed = (runs.keys() | tested) - failed - set(never_started)
     reached = outcomes_of(steps, failed, passed, exit_code)
     suspects = [at for at in suspects if reached[at] != "skipped"]
 
     # Tracebacks of failing tests, and the contents of viewed files, are no program's error.
-    is_explained = any(at in failed for at in runs if at not in never_started)
+    is_explained = bool(red) or any(at in failed for at in runs if at not in never_started)
     is_mixed = is_explained or (
         exit_code == 0
         and any(r == "view" and s.after != "|" for r, s in zip(roles, steps, strict=True))
@@ -171,7 +179,7 @@ def fates_of(steps: list[Step], roles: list[Role], result: Unwrapped, paths: Pat
     blamed = culprit(steps, roles, suspects, output) if fault else None
     chain = None
     # Nothing shows that any of it ran.
-    if was_refused := result.refused and not (failed or fault or runs):
+    if was_refused := result.refused and not (failed or fault or runs or tested):
         failed.update(range(len(steps)))
     elif exit_code and not failed.intersection(decisive) and blamed not in decisive:
         fallible = [at for at in decisive if roles[at] != "quiet" and at not in passed]
@@ -185,24 +193,54 @@ def fates_of(steps: list[Step], roles: list[Role], result: Unwrapped, paths: Pat
         failed.add(blamed)
     fates = Fates(outcomes_of(steps, failed, passed, exit_code), complaints, {}, was_refused)
 
+    # The tests passed, and nothing else accounts for the exit code.
+    is_unexplained = exit_code and not failed and decisive and decisive[-1] in passed
+    reason = _reason(output, exit_code) if exit_code and is_unexplained else ""
+
     for at, step in enumerate(steps):
         outcome = fates.outcomes[at]
+        own_code = exit_code if at in is_proven or decisive == [at] else None
+        own_reason = reason if decisive[-1:] == [at] else ""
+        is_over = not (result.unfinished or result.refused)
+        is_told = roles[at] == "program" and bool(step.command) and is_over
+        is_clean = outcome == "succeeded" or (
+            outcome == "ran" and not (fault or is_explained) and _shows_errors(step, steps, output)
+        )
+        facts = fates.results[at] = []
+        if tool := tools.get(at):
+            is_sure = (is_told and is_clean) or _led_to_tests(at, steps, runs.keys() | tested)
+            facts.append(concluded(tool, own_code, own_reason, is_clean=is_sure))
         if at == blamed and fault and step.command:
-            fates.results[at] = [CommandResult(chain or step.command, _placed(fault, step, paths))]
+            facts.append(CommandResult(chain or step.command, _placed(fault, step, paths)))
         elif at in runs:
-            own_code = exit_code if at in is_proven or decisive == [at] else None
-            fates.results[at] = [replace(run, exit_code=own_code) for run in runs[at]]
-        elif roles[at] != "program" or not step.command or result.unfinished or result.refused:
+            facts += [replace(run, exit_code=own_code, reason=own_reason) for run in runs[at]]
+        elif not is_told or at in red | tested:
             continue
         elif outcome == "succeeded" and _OTHER_TEST_COMMAND.match(_start_of(step)):
             report = Report(step.program)
             scope = Scope(step.program, None, is_unpredictable=True)
-            fates.results[at] = [ConsoleRun(step.command, ".", paths, scope, report, 0)]
-        elif outcome == "succeeded" or (
-            outcome == "ran" and not (fault or is_explained) and _shows_errors(step, steps, output)
-        ):
-            fates.results[at] = [CommandResult(step.command)]
+            facts += [
+                CommandResult(step.command),
+                ConsoleRun(step.command, ".", paths, scope, report, 0),
+            ]
+        elif is_clean:
+            facts.append(CommandResult(step.command))
     return fates
+
+
+def _led_to_tests(at: int, steps: list[Step], tested: Collection[int]) -> bool:
+    """In `tsc && jest`, the tests ran only because the first step had passed."""
+    for later in range(at + 1, len(steps)):
+        if steps[later].after != "&&":
+            break
+        if later in tested:
+            return True
+    return False
+
+
+def _reason(output: str, exit_code: int) -> str:
+    fault = find_error(output[-_LONGEST_CHAIN:])
+    return fault.headline if fault else f"exit code {exit_code}: {_last_words(output, exit_code)}"
 
 
 def _chain(steps: list[Step]) -> str:
@@ -220,7 +258,7 @@ def _own_traceback(output: str, suspects: list[Step]) -> Fault | None:
 
 
 def _has_failures(report: Report) -> bool:
-    return bool(report.failures or (report.totals and report.totals.failed))
+    return bool(report.failures or report.objection or (report.totals and report.totals.failed))
 
 
 def _never_started(report: Report) -> bool:

@@ -15,6 +15,7 @@ from stateplane_core.capture.console.unittest_report import (
 )
 from stateplane_core.capture.paths import Paths, is_absolute, is_temporary
 from stateplane_core.capture.reading import ConsoleRun
+from stateplane_core.capture.runners.table import RUNNERS
 from stateplane_core.capture.runs.ids import file_of
 from stateplane_core.capture.runs.scope import Scope, pytest_scope, scope_of
 from stateplane_core.capture.shell.options import names
@@ -59,6 +60,12 @@ def runs_in(
             continue
         known = [at for at, scope in scopes.items() if scope and scope.framework == framework]
         unknown = [at for at in programs if not scopes[at] and _may_run_tests(steps[at])]
+        if (
+            not known
+            and ".py" not in result.output
+            and any(r.is_in(result.output) for r in RUNNERS)
+        ):
+            continue
         makers = [at for at in known or unknown if _is_heard(steps[at], steps, framework)]
         logs = logs_shown(steps, roles)
         if not makers or (logs and not known):

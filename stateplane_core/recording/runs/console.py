@@ -1,6 +1,8 @@
 """A test run in a command's output becomes an event, unless the plugin has recorded it."""
 
 import posixpath
+import re
+import shlex
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -45,7 +47,7 @@ def settle_console_run(
         failed_count=report.totals.failed if report.totals else None,
         finished=run.finished,
         running=None if run.finished else report.running,
-        error=_unnamed_failures(run),
+        error=_unnamed_failures(run) or report.objection or run.reason or None,
         left_out=left_out(run),
     )
 
@@ -75,6 +77,18 @@ def _failure(test: str, fault: Fault, known: Failure | None) -> TestFailure:
     return TestFailure(test_id=test, file=file_of(test), name=name or None, **fault._asdict())
 
 
+def needs_more(command: str) -> bool:
+    """Whether it sets variables or an environment, which a plugin inside pytest cannot tell."""
+    return bool(
+        re.search(r"(?:^|&& |\benv )(?:[A-Za-z_]\w*+=|export |source |\. |uv run )", command)
+    )
+
+
+def with_folder(command: str, folder: str) -> str:
+    """A command that relied on an earlier call's `cd` needs that to be of use later."""
+    return command if command.startswith("cd ") else f"cd {shlex.quote(folder)} && {command}"
+
+
 def shell_folder(space: WorkspaceLedger, paths: Paths) -> str:
     """Where a recent call's `cd` led. Only some harnesses keep their shell."""
     event, typed = space.last_cd
@@ -90,6 +104,8 @@ def from_repository_root(
     if root and repository:
         if not is_absolute(cwd):
             cwd = _folder_with_its_files(run, Project(root), earlier)
+            if run.command and cwd == posixpath.join(earlier, run.cwd) and earlier != ".":
+                run = replace(run, command=with_folder(run.command, posixpath.normpath(cwd)))
         cwd = cwd if is_absolute(cwd) else posixpath.join(root.as_posix(), cwd)
         paths = Paths(repository.as_posix(), remote=False)
 

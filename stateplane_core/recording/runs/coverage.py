@@ -22,9 +22,9 @@ class Coverage:
         """`shell_folder` is where the run took place if the shell outlives a call."""
         self._space, self._run, self._project = space, run, project
         self._shell_folder = shell_folder
-        is_pytest = run.report.framework == "pytest"
-        self._settings = project.pytest_settings(run.cwd) if project and is_pytest else Settings()
-        self.scope = _configured(run.scope, self._settings, run.cwd)
+        settings = _settings_of(run, project)
+        self._settings = settings or Settings()
+        self.scope = _configured(run.scope, settings, run.cwd)
         self.runs = runs_by_event(space)
         self._named_files = set(map(file_of, self.scope.targets or ()))
         self._reconfigured = max(
@@ -109,11 +109,32 @@ class Coverage:
         return totals.passed + totals.failed < tests_run(earlier)
 
 
-def _configured(scope: Scope, settings: Settings, cwd: str) -> Scope:
+def _settings_of(run: ConsoleRun, project: Project | None) -> Settings | None:
+    """None if the command names a configuration file that we cannot read."""
+    scope = run.scope
+    if run.report.framework != "pytest":
+        return Settings()
+    if not project:
+        is_hidden = scope.config_file and not run.report.testpaths
+        return None if is_hidden else Settings(run.cwd, testpaths=run.report.testpaths)
+    if scope.config_file:
+        return project.settings_in(scope.config_file)
+    # pytest looks upwards from the folder that holds all its targets.
+    files = [file for file in map(file_of, scope.targets or ()) if not file.startswith(("/", ".."))]
+    return project.pytest_settings((posixpath.commonpath(files) or ".") if files else run.cwd)
+
+
+def _configured(scope: Scope, settings: Settings | None, cwd: str) -> Scope:
+    if settings is None:
+        files = frozenset(t for t in scope.targets or () if file_of(t).endswith(".py"))
+        return replace(scope, targets=files or None)
     added = pytest_scope(settings.addopts)
-    if scope.is_default and settings.testpaths and settings.folder == cwd and scope.targets:
-        targets = frozenset(respell(path, Paths(), cwd) for path in settings.testpaths)
-        scope = replace(scope, targets=targets)
+    # Targets in `addopts` take the place of `testpaths`, which count only in the rootdir.
+    paths = settings.testpaths if (scope.rootdir or settings.folder) == cwd else ()
+    paths = paths if added.is_default else tuple(added.targets or ())
+    if scope.is_default and scope.targets and (paths or not added.is_default):
+        targets = frozenset(respell(path, Paths(), cwd) for path in paths)
+        scope = replace(scope, targets=targets or None)
     return replace(
         scope,
         ignored=(*scope.ignored, *(respell(path, Paths(), cwd) for path in added.ignored)),

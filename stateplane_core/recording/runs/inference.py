@@ -10,6 +10,7 @@ from functools import cache
 from stateplane_core.base.text import fingerprint
 from stateplane_core.capture.console.report import Totals, count_letters
 from stateplane_core.capture.reading import ConsoleRun
+from stateplane_core.capture.runners.table import RUNNER_NAMES
 from stateplane_core.capture.runs.ids import file_of, function_of, lineage, name_of, reach_of
 from stateplane_core.recording.runs.coverage import Coverage, runs_that_saw, scope_in, tests_run
 from stateplane_core.state.ledger import WorkspaceLedger
@@ -64,7 +65,7 @@ class Inference:
         verdicts: dict[str, str] = {}
         unnamed: dict[str, list[Failure]] = {}
         for test, failure in self._space.open_failures.items():
-            if test in self._report.failures:
+            if test in self._report.failures or failure.framework in RUNNER_NAMES:
                 continue
             if test in self._report.passed:
                 verdicts[test] = "passed"

@@ -48,6 +48,8 @@ class RunNotes:
         self.exit_code: int | None = None
         self.finished = False
         self.error: str | None = None
+        # Why another plugin may fail the run, whatever its tests do.
+        self.objection: str | None = None
         self.failures: dict[str, dict[str, Any]] = {}
         self.passed: set[str] = set()
         self.skipped: set[str] = set()
@@ -82,6 +84,8 @@ class RunNotes:
                 self.started_event = number
             case "error", error:
                 self.error = self.error or error
+            case "objection", objection:
+                self.objection = objection
             case "ended", exit_code, finished:
                 self.exit_code, self.finished = exit_code, finished
             case _:
@@ -134,7 +138,7 @@ class RunNotes:
             started_event=self.started_event,
             finished=self.finished,
             running=None if self.finished else self.running,
-            error=self.error,
+            error=self.error or self._other_reason(),
             key=self.key,
         )
         if not self.failures:
@@ -143,6 +147,11 @@ class RunNotes:
         from stateplane_core.safety.screening import risks_in
 
         return [*risks_in(dict.fromkeys(failure.message for failure in run.failures)), run]
+
+    def _other_reason(self) -> str | None:
+        if self.exit_code and self.finished and self.passed and not self.failures:
+            return self.objection or f"it exited with code {self.exit_code}, but no test failed"
+        return None
 
     def _is_older(self, journal: Journal) -> Callable[[int], bool]:
         """Whether an event came before this run. Only the clock can tell if the store was down."""

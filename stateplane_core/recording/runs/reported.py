@@ -45,6 +45,9 @@ def settle_reported_run(space: WorkspaceLedger, run: ReportedRun) -> TestsRan:
         exit_code=run.exit_code,
         failures=run.failures,
         passed=tuple(test for test in resolved if test not in failed),
+        error=f"it exited with code {run.exit_code}, but no test failed"
+        if run.exit_code and passed and not failed
+        else None,
         passed_count=None if passed is None else len(set(passed) - failed),
     )
 

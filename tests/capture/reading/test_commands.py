@@ -261,7 +261,7 @@ def test_the_error_of_a_deleted_script_is_gone(sandbox):
         ("a.c:3:9: error: expected ';'", ("", "expected ';'", "a.c:3")),
         ("a.ts(3,1): error TS2304: No name.", ("TS2304", "No name.", "a.ts:3")),
         ("error[E0425]: no value\n --> a.rs:3:5", ("E0425", "no value", "a.rs:3")),
-        ("invalid-syntax: No colon\n --> a.py:3:5", ("", "invalid-syntax: No colon", "a.py:3")),
+        ("invalid-syntax: No colon\n --> a.py:3:5", ("invalid-syntax", "No colon", "a.py:3")),
         ("./a.go:3:2: undefined: x", ("", "undefined: x", "a.go:3")),
         ("TypeError: x is null\n    at f (a.js:3:1)", ("TypeError", "x is null", "a.js:3")),
         ("working\nsomething went wrong", ("", "something went wrong", None)),

@@ -89,7 +89,7 @@ def test_commands_and_outputs_made_of_real_pieces():
             reading = read("bash", {"command": command}, output, exit_code=rng.choice([None, 0, 1]))
         assert not caught, (command, output)
         assert len(reading.summary) <= 160 and "\n" not in reading.summary + reading.outcome
-        for payload in interpret(reading, ledger, "default", [], None).payloads:
+        for payload in interpret(reading, ledger, "default", [], None)[0]:
             kinds.add(payload.type)
             apply(ledger, Event.model_construct(number=ledger.event + 1, payload=payload))
     assert len(kinds) == 5

@@ -71,7 +71,7 @@ RUST = "thread 'adds' (1093) panicked at src/lib.rs:3:11:\nnot equal\n  left: -1
         ("a.js\n  1:1  warning  old\n  2:7  error  unused", ("", "unused", "a.js:2")),
         ("--- FAIL: TestAdd (0.00s)\n    a_test.go:4: got 1", ("", "got 1", "a_test.go:4")),
         ("    a_test.go:4: got 1\n--- FAIL: TestAdd (0.00s)", ("", "got 1", "a_test.go:4")),
-        (GO_PANIC, ("", "index out of range", "a.go:4")),
+        (GO_PANIC, ("panic", "index out of range", "a.go:4")),
         ("vet: b.go:2:17: undefined: y", ("", "undefined: y", "b.go:2")),
         (RUST, ("", "not equal left: -1 right: 3", "src/lib.rs:3")),
         (JAVA, ("NumberFormatException", 'For input string: "x"', "A.java:2")),
@@ -79,13 +79,20 @@ RUST = "thread 'adds' (1093) panicked at src/lib.rs:3:11:\nnot equal\n  left: -1
         ("l.c:(.text+0xa): undefined reference to `f'", ("", "undefined reference to `f'", "l.c")),
         ("CMake Error at a.cmake:3 (nope):\n  Unknown.", ("", "Unknown.", "a.cmake:3")),
         ("s.sh: line 2: syntax error near `then'", ("", "syntax error near `then'", "s.sh:2")),
-        ("Tests:       2 failed, 4 total\nTime: 1 s", ("", "Tests:       2 failed, 4 total", None)),
-        ("# pass 1\n# fail 1\n# duration_ms 6", ("", "# fail 1", None)),
     ],
 )
 def test_an_error_and_its_place_show_where_a_pipe_hides_the_exit_code(sandbox, output, error):
     sandbox.tell("make check 2>&1 | tail -n 30", output, 0)
-    assert sandbox.errors == [error]
+    faults = (*sandbox.state.command_errors, *sandbox.state.open_failures)
+    assert [(each.error_type, each.message, each.location) for each in faults] == [error]
+
+
+@pytest.mark.parametrize(
+    "output", ["Tests:       2 failed, 4 total\nTime: 1 s", "# pass 1\n# fail 2\n# duration_ms 6"]
+)
+def test_failures_that_are_only_counted_make_a_red_run(sandbox, output):
+    sandbox.tell("make check 2>&1 | tail -n 3", output, 0)
+    assert sandbox.state.test_runs[-1].error == "it counts 2 failures, and its output names 0"
 
 
 @pytest.mark.parametrize(
@@ -99,7 +106,7 @@ def test_an_error_and_its_place_show_where_a_pipe_hides_the_exit_code(sandbox, o
     ],
 )
 def test_a_green_output_clears_the_error(sandbox, output):
-    sandbox.tell("make check", JEST, 1)
+    sandbox.tell("make check", NODE, 1)
     sandbox.tell("make check 2>&1 | tail -n 30", output, 0)
     assert sandbox.errors == []
 

@@ -1,0 +1,1 @@
+"""One reader for each runner's output: its lines in, `Results` out."""

@@ -1,0 +1,101 @@
+"""The runners and checkers that a script's steps started."""
+
+import re
+from collections.abc import Collection
+from dataclasses import replace
+
+from stateplane_core.capture.paths import Paths, is_source
+from stateplane_core.capture.runners.scripts import task_of
+from stateplane_core.capture.runners.sightings import (
+    Checked,
+    Tested,
+    ToolRun,
+    View,
+    sightings_in,
+    started_by,
+)
+from stateplane_core.capture.runs.scope import scope_of
+from stateplane_core.capture.shell.roles import Role, files_read
+from stateplane_core.capture.shell.runs import filters_of, logs_shown
+from stateplane_core.capture.shell.steps import Step
+from stateplane_core.capture.wrappers import CUT, Unwrapped
+
+# What these print about tests is about code elsewhere, or is some file's text.
+_BYSTANDERS = frozenset({"git", "python", "ssh", "glab", "xargs"})
+
+
+def tool_runs_in(
+    steps: list[Step],
+    roles: list[Role],
+    programs: list[int],
+    python_runs: Collection[int],
+    proven: set[int],
+    result: Unwrapped,
+    paths: Paths,
+) -> dict[int, ToolRun]:
+    """By the step's index. `programs` are the steps that may have run."""
+    # A file that is printed beside a script may hold the output of any run.
+    shown = (path for at in logs_shown(steps, roles) for path in files_read(steps[at]))
+    shows_log = not all(map(is_source, shown))
+    heard = {
+        at: step
+        for at in programs
+        if (step := steps[at]).cwd is not None and step.command and step.after != "|"
+        if not scope_of(step) and step.program not in _BYSTANDERS
+        if started_by(step) or task_of(step) or not (shows_log or at in python_runs)
+        if filters_of(step, steps) is not None or at in proven
+    }
+    if not heard:
+        return {}
+    views = {at: _view_of(step, steps, result) for at, step in heard.items()}
+    return {
+        at: ToolRun(
+            steps[at].command,
+            paths.spell(steps[at].cwd or "."),
+            paths,
+            views[at],
+            script=_script_of(steps[at]),
+            tested=tuple(each for each in found if isinstance(each, Tested)),
+            checked=tuple(each for each in found if isinstance(each, Checked)),
+            finished=not result.unfinished,
+        )
+        for at, found in sightings_in(heard, views, proven, result.output).items()
+    }
+
+
+def concluded(run: ToolRun, exit_code: int | None, reason: str, *, is_clean: bool) -> ToolRun:
+    """`is_clean`: the step is known to have passed, so its checkers have no more to say."""
+    is_clean = is_clean and not run.is_red
+    checked = tuple(replace(each, is_complete=each.is_complete or is_clean) for each in run.checked)
+    return replace(run, checked=checked, exit_code=exit_code, reason=reason)
+
+
+def _script_of(step: Step) -> str:
+    """The name of the script that it starts, unless that is the usual one."""
+    if started_by(step):
+        return ""
+    task = task_of(step)
+    name = task.name if task else step.program
+    return "" if name == "test" else name
+
+
+def _view_of(step: Step, steps: list[Step], result: Unwrapped) -> View:
+    filters = filters_of(step, steps)
+    if filters is None or any(op == "2>" for op, _ in step.redirects):
+        return View(has_end=False, is_whole=False)
+    is_sifted = not {"tail", "head", "tee", "cat"}.issuperset(filters)
+    length = result.output.rstrip("\n").count("\n") + 1
+    # A harness may trim blank lines, so an output a little under the limit may be cut too.
+    cutting = {each.program for each in step.filters if length + 3 >= _limit(each) > 0}
+    cutting |= {name for name in filters[len(step.filters) :] if name in ("head", "tail")}
+    has_end = not (is_sifted or result.unfinished or "head" in cutting)
+    has_end = has_end and not CUT.search(result.output[-300:])
+    return View(has_end, has_end and not cutting and not CUT.search(result.output), is_sifted)
+
+
+def _limit(step: Step) -> int:
+    """The lines that `head` or `tail` lets through: 1 if we cannot tell, 0 for other programs."""
+    if step.program not in ("head", "tail"):
+        return 0
+    count = re.fullmatch(r"(?:-n ?|-|--lines[= ])(\d{1,9})|", " ".join(step.arguments))
+    return max(int(count[1] or 10), 1) if count else 1
