@@ -5,9 +5,10 @@
    `CHAT` and `ResponsesCodec` do that for plain dicts. `parts` reads and changes content that is a
    string or a list of typed parts.
 2. Before each model call, take a `Prompt` from `host_of(session).prepare(history, codec)` and send
-   its messages in place of the history. Afterwards give its event and the reply's usage to
-   `Host.record_usage`. The framework's own history must stay as it was: `is_block` knows the
-   messages that we add. If no session will open, send `without_any_thinking(history, codec)`.
+   its messages in place of the history. Afterwards give its event and the reply to
+   `Host.record_usage` and `Host.record_reply`. The framework's own history must stay as it was:
+   `is_block` knows the messages that we add. If no session will open, send
+   `without_any_thinking(history, codec)`.
 3. Run each tool inside `Host.wired()`, and then give its call and result to
    `Host.record_answered`. To protect paths, ask `Host.refusal` first.
 4. Offer the model `tools_for(session)`, and answer its calls to them with `run_tool`.
@@ -25,7 +26,7 @@ from stateplane_core.base.text import fingerprint
 from stateplane_core.base.warn import Warner
 from stateplane_core.context.wording import is_block
 from stateplane_core.engine.arguments import protect as checked_protect
-from stateplane_core.engine.host import Host
+from stateplane_core.engine.host import Actor, Host, SubAgent, origin_for
 from stateplane_core.model_tools import AGENT_TOOLS, Answer, ModelTool
 from stateplane_core.safety.storable import as_text
 from stateplane_core.session import StatePlaneSession, host_of
@@ -39,6 +40,7 @@ from stateplane_core.window.prompter import Prompt
 
 __all__ = [
     "CHAT",
+    "Actor",
     "Call",
     "Codec",
     "Host",
@@ -51,6 +53,7 @@ __all__ = [
     "ResponsesCodec",
     "Result",
     "StoreError",
+    "SubAgent",
     "Warner",
     "as_text",
     "as_tool_item",
@@ -73,10 +76,13 @@ def tools_for(session: StatePlaneSession | None) -> tuple[ModelTool, ...]:
 
 
 def run_tool(
-    tool: ModelTool, session: StatePlaneSession | None, arguments: str | Mapping[str, Any]
+    tool: ModelTool,
+    session: StatePlaneSession | None,
+    arguments: str | Mapping[str, Any],
+    actor: Actor = None,
 ) -> Answer:
     """`arguments` may be JSON text. A fault, or a session that did not open, is a failed answer."""
     if session:
         with host_of(session).guarded():
-            return tool.answer(session, arguments)
+            return tool.answer(session, arguments, origin_for(actor))
     return Answer.error(f"{tool.name} is not working just now. Go on without it.")

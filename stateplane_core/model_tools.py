@@ -13,6 +13,9 @@ from pydantic import Field, ValidationError
 from stateplane_core.base.errors import StatePlaneError
 from stateplane_core.base.models import Frozen, Name, explain
 from stateplane_core.base.text import counted
+from stateplane_core.engine.direct import DirectCall
+from stateplane_core.events.envelope import NOBODY, Origin
+from stateplane_core.events.payloads import PlanSet
 from stateplane_core.recording.recorder import RECALL_TOOL
 from stateplane_core.session import StatePlaneSession, engine_of
 
@@ -34,13 +37,16 @@ class ModelTool:
     name: str
     description: str
     arguments: type[Frozen]
-    act: Callable[[StatePlaneSession, Any], str]
+    act: Callable[[StatePlaneSession, Any, Origin], str]
 
     def schema(self) -> dict[str, Any]:
         return self.arguments.model_json_schema()
 
     def answer(
-        self, session: StatePlaneSession, arguments: str | Mapping[str, Any] | None
+        self,
+        session: StatePlaneSession,
+        arguments: str | Mapping[str, Any] | None,
+        origin: Origin = NOBODY,
     ) -> Answer:
         """Bad arguments and store errors come back as answers, for the model to act on."""
         try:
@@ -48,7 +54,7 @@ class ModelTool:
             if isinstance(given, Mapping):
                 # Strict schemas make a model send null for what it leaves out.
                 given = {name: value for name, value in given.items() if value is not None}
-            return Answer(self.act(session, self.arguments.model_validate(given)))
+            return Answer(self.act(session, self.arguments.model_validate(given), origin))
         except json.JSONDecodeError as error:
             cause = f"the arguments are not valid JSON ({error}). Call {self.name} again."
         except ValidationError as error:
@@ -85,22 +91,24 @@ class Ask(Frozen):
     query: str = Field(default="", description="What you are about to work on.")
 
 
-def _recall(session: StatePlaneSession, given: Recall) -> str:
+def _recall(session: StatePlaneSession, given: Recall, _: Origin) -> str:
     return session.recall(given.query, given.page)
 
 
-def _decide(session: StatePlaneSession, given: Decide) -> str:
+def _decide(session: StatePlaneSession, given: Decide, _: Origin) -> str:
     session.record_decision(**given.model_dump())
     return "Decision recorded."
 
 
-def _plan(session: StatePlaneSession, given: Plan) -> str:
-    session.record_subtasks([subtask.model_dump() for subtask in given.subtasks])
+def _plan(session: StatePlaneSession, given: Plan, origin: Origin) -> str:
+    DirectCall(engine_of(session), "record_subtasks", origin=origin).add(
+        PlanSet, subtasks=[subtask.model_dump() for subtask in given.subtasks]
+    )
     remaining = sum(subtask.status != "done" for subtask in given.subtasks)
     return f"Plan recorded: {counted(remaining, 'subtask')} remaining."
 
 
-def _context(session: StatePlaneSession, given: Ask) -> str:
+def _context(session: StatePlaneSession, given: Ask, _: Origin) -> str:
     engine = engine_of(session)
     engine.settled()
     # No adapter reports this agent's edits, so look for them now.

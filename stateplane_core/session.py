@@ -10,7 +10,7 @@ from pydantic import JsonValue
 
 from stateplane_core.base.errors import InvalidInputError
 from stateplane_core.base.warn import warn
-from stateplane_core.context.build import build_context
+from stateplane_core.context.build import current_context
 from stateplane_core.context.policy import StatePlaneContextPolicy
 from stateplane_core.context.receipt import Context
 from stateplane_core.engine import Engine
@@ -248,7 +248,8 @@ class StatePlaneSession:
     ) -> Context:
         """The block that a model would get, with its receipt. It records nothing."""
         policy = checked.call_policy(policy, self._engine.policy)
-        context = build_context(self.state(), policy, checked.text("query", query, default=""))
+        query = checked.text("query", query, default="")
+        context = current_context(self._engine.settled(), policy, query)
         for warning in context.receipt.warnings:
             warn(warning)
         return context
@@ -275,6 +276,10 @@ class StatePlaneSession:
         It takes OpenAI chat messages, Responses items or Anthropic messages, and returns the same.
         """
         return self._host.prepare_plain(checked.transcript(messages))
+
+    def record_messages(self, messages: Sequence[Any]) -> int:
+        """Record a transcript's new tool calls and its closing answer, at the end of a loop."""
+        return self._host.record_plain(checked.transcript(messages))
 
     def record_usage(self, usage: object) -> int:
         """Record `response.usage` for the request that this object prepared last."""

@@ -3,17 +3,20 @@
 from stateplane_core.base.text import fingerprint
 from stateplane_core.context.candidates import (
     ACTIONS,
+    EARLIER,
     EVIDENCE,
     HARD_RULES,
     Candidate,
     candidates_in,
 )
+from stateplane_core.context.earlier import Earlier, earlier_requests
 from stateplane_core.context.policy import StatePlaneContextPolicy, shows
 from stateplane_core.context.ranking import Ranked, rank
 from stateplane_core.context.receipt import Context, Reason, Receipt, ReceiptItem
 from stateplane_core.context.selection import Sections, select
 from stateplane_core.context.tokens import counter
 from stateplane_core.context.wording import Wording
+from stateplane_core.log.journal import Journal
 from stateplane_core.state.records import State
 
 
@@ -22,16 +25,29 @@ def build_context(
     policy: StatePlaneContextPolicy,
     query: str = "",
     transcript_from_event: int | None = None,
+    earlier: Earlier | None = None,
 ) -> Context:
-    return context_in_sections(state, policy, query, transcript_from_event)[0]
+    return context_in_sections(state, policy, query, transcript_from_event, earlier)[0]
+
+
+def current_context(
+    journal: Journal, policy: StatePlaneContextPolicy, query: str = "", sub_agent: str | None = None
+) -> Context:
+    """What a new conversation would open with."""
+    state = journal.state(sub_agent=sub_agent)
+    return build_context(state, policy, query, None, earlier_requests(journal, state, policy))
 
 
 def context_in_sections(
-    state: State, policy: StatePlaneContextPolicy, query: str, transcript_from_event: int | None
+    state: State,
+    policy: StatePlaneContextPolicy,
+    query: str,
+    transcript_from_event: int | None,
+    earlier: Earlier | None = None,
 ) -> tuple[Context, Sections]:
     """Calls from `transcript_from_event` on are in the prompt already, and are not listed again."""
     count = counter(policy.tokenizer)
-    candidates = candidates_in(state, Wording(state, policy))
+    candidates = [*candidates_in(state, Wording(state, policy)), *_past(earlier or Earlier())]
     barred = {c: why for c in candidates if (why := _barred(c, policy, transcript_from_event))}
     offered = [candidate for candidate in candidates if candidate not in barred]
     ranked = rank(offered, query, state.event, policy.selector)
@@ -70,6 +86,12 @@ def context_in_sections(
         context_hash=fingerprint(text),
     )
     return Context(text=text, tokens=tokens, receipt=receipt), sections
+
+
+def _past(earlier: Earlier) -> list[Candidate]:
+    lines = [Candidate(line.id, EARLIER, line.text, line.event) for line in earlier.lines]
+    note = earlier.note()
+    return [Candidate("requests-left-out", EARLIER, note, 0), *lines] if note else lines
 
 
 def _barred(

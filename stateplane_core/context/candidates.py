@@ -25,6 +25,7 @@ class Section(NamedTuple):
 GOALS = Section("Active goals", "active_goals", 13)
 HARD_RULES = Section("Hard constraints", "constraints", 20)
 SOFT_RULES = Section("Soft constraints", "constraints", 12)
+EARLIER = Section("Earlier requests, oldest first", "active_goals", 15)
 VIOLATIONS = Section("Broken rules", "constraints", 14)
 FAILURES = Section("Open failures", "open_failures", 8)
 ERRORS = Section("Current error", "open_failures", 7.5)
@@ -46,12 +47,12 @@ SAFETY = Section("Safety notes", "safety_notes", 7)
 
 # In the order in which they are shown.
 SECTIONS = (
-    *(GOALS, HARD_RULES, SOFT_RULES, VIOLATIONS, FAILURES, ERRORS, RUNS, REMAINING, FINISHED),
-    *(DECISIONS, COMMANDS, CURRENT_FILE, FILES, READ_FILES, RESOLVED, REPEATS, ACTIONS, EVIDENCE),
-    *(RISKS, FACTS, SAFETY),
+    *(EARLIER, GOALS, HARD_RULES, SOFT_RULES, VIOLATIONS, FAILURES, ERRORS, RUNS, REMAINING),
+    *(FINISHED, DECISIONS, COMMANDS, CURRENT_FILE, FILES, READ_FILES, RESOLVED, REPEATS, ACTIONS),
+    *(EVIDENCE, RISKS, FACTS, SAFETY),
 )
 # The user's own. They stand before the first step, where facts follow the newest result.
-STANDING = (GOALS, HARD_RULES, SOFT_RULES)
+STANDING = (EARLIER, GOALS, HARD_RULES, SOFT_RULES)
 # A cut adds this after all the others.
 LISTED_STEPS = Section("Earlier steps, no longer shown", "episodes", 0)
 # Lists of what is past. Their lines give way to the whole form of a shortened line.

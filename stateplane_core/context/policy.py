@@ -50,6 +50,7 @@ class StatePlaneContextPolicy(Frozen):
     tokenizer: "estimate", or a tiktoken encoding or model name.
     screen: quarantine lines of tool output that read as instructions.
     observe_only: change no request, and only record what would have been sent.
+    remember_words: store what the user and the agent say, and show it to later conversations.
     selector: the path of learned weights to rank lines by, read at once. None is the heuristic.
     """
 
@@ -63,6 +64,7 @@ class StatePlaneContextPolicy(Frozen):
     tokenizer: str = "estimate"
     screen: StrictBool = True
     observe_only: StrictBool = False
+    remember_words: StrictBool = True
     selector: Loaded = None
 
     def __init__(self, **options: Any) -> None:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from stateplane_core.base.text import counted
 from stateplane_core.context.candidates import (
     BACKGROUND,
+    EARLIER,
     FAILURES,
     HARD_RULES,
     SECTIONS,
@@ -32,6 +33,8 @@ def select(
     """Hard constraints always go in. `offered` gives the order within each section."""
     lines = {candidate: candidate.text for candidate in offered if candidate.section == HARD_RULES}
     required = len(lines)
+    # These have been fitted to their share of the budget already.
+    lines |= {candidate: candidate.text for candidate in offered if candidate.section == EARLIER}
     opened = {candidate.section for candidate in lines}
     # Rendered with no failure chosen, this also sets aside room to say how many are left out.
     left = budget - count(_render(lines, offered, framed=True))

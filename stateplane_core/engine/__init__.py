@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from stateplane_core.base.errors import InvalidInputError, StatePlaneError
+from stateplane_core.base.errors import InvalidInputError, StatePlaneError, StoreError
 from stateplane_core.base.text import counted
 from stateplane_core.base.warn import Warner, warn
 from stateplane_core.capture.call import ToolCall
@@ -19,6 +19,8 @@ from stateplane_core.log.outbox import Outbox
 from stateplane_core.recording.hook import Reader
 from stateplane_core.recording.recorder import Recorder
 from stateplane_core.recording.runs.plugin import record_abandoned_run
+from stateplane_core.recording.words import Words, record_words
+from stateplane_core.safety.storable import storable
 from stateplane_core.store import label_of, open_store, own_workspace_id, pending_folders
 from stateplane_core.store.sql import Store
 from stateplane_core.workspace import environment
@@ -79,10 +81,24 @@ class Engine:
         key = fields.pop("key") or os.urandom(16).hex()
         self.outbox.keep_call({"call": fields, "key": key, "origin": origin})
 
+    def record_words(self, words: Words, origin: Origin) -> None:
+        """If the store fails they wait on disk, and the error is raised."""
+        keep = self.policy.remember_words
+        try:
+            record_words(self.settled(), [words], origin, keep=keep)
+        except StoreError:
+            if keep:
+                safe = words._replace(text=storable(words.text))
+                self.outbox.keep_call({"words": safe, "origin": origin})
+            raise
+
     def _record_kept(self, notes: list[Any]) -> None:
         for note in notes:
-            call = ToolCall(**note["call"], key=note["key"])
-            self.recorder.record_calls([call], Origin(*note["origin"]))
+            origin = Origin(*note["origin"])
+            if "words" in note:
+                record_words(self.journal, [Words(*note["words"])], origin, keep=True)
+            else:
+                self.recorder.record_calls([ToolCall(**note["call"], key=note["key"])], origin)
 
     def shell_env(self) -> dict[str, str]:
         journal, root = self.journal, self.recorder.root

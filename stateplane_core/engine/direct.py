@@ -15,7 +15,7 @@ from stateplane_core.base.text import fingerprint, listed, mend, one_line, short
 from stateplane_core.capture.call import tool_call
 from stateplane_core.engine import Engine
 from stateplane_core.events import payloads as p
-from stateplane_core.events.envelope import Origin
+from stateplane_core.events.envelope import NOBODY, Origin
 from stateplane_core.recording.disk_changes import failures_of_deleted_files
 from stateplane_core.recording.runs.reported import ReportedRun, settle_reported_run
 from stateplane_core.safety.screening import risks_in
@@ -43,12 +43,14 @@ class _ReportedCall(Frozen):
 class DirectCall:
     """One recording call of a session. `call` names it in errors."""
 
-    def __init__(self, engine: Engine, call: str, run_id: str | None = None) -> None:
+    def __init__(
+        self, engine: Engine, call: str, run_id: str | None = None, origin: Origin = NOBODY
+    ) -> None:
         if run_id is not None and not isinstance(run_id, str):
             raise InvalidInputError(f"{call}: run_id must be a string (got {run_id!r})")
         self._engine = engine
         self._call = call
-        self._origin = Origin(run_id=mend(run_id) if run_id else None)
+        self._origin = origin._replace(run_id=mend(run_id) if run_id else None)
 
     def add(self, kind: type[p.Payload], **fields: Any) -> int:
         return self._write([self._make(kind, fields)])
@@ -72,10 +74,11 @@ class DirectCall:
     def decision(self, **fields: Any) -> int:
         decision = self._make(p.DecisionMade, fields)
         if decision.supersedes:
+            own = self._engine.journal.workspace_id
             self._require(
                 "decision",
                 decision.supersedes,
-                lambda ledger: ledger.branches.get(ledger.active_branch, BranchLedger()).decisions,
+                lambda ledger: ledger.branches.get(ledger.branch_of(own), BranchLedger()).decisions,
             )
         return self._write([decision])
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from stateplane_core.base.errors import InvalidInputError
 from stateplane_core.base.text import mend, one_line
@@ -15,9 +15,21 @@ from stateplane_core.transcript.items import Call, Codec, M, Result
 from stateplane_core.transcript.plain import PLAIN
 from stateplane_core.transcript.transcript import Transcript
 from stateplane_core.transcript.usage import counts_in
+from stateplane_core.window.conversation import closing_words
 from stateplane_core.window.fallback import without_any_thinking
 from stateplane_core.window.prompter import Prompt, Prompter
 from stateplane_core.workspace import environment
+
+
+class SubAgent(NamedTuple):
+    """An actor that another agent started. Its task is not the user's, and its plan is its own."""
+
+    actor: str | None
+    # The same in its model calls and its tool calls, and no other sub-agent's.
+    name: str
+
+
+Actor = str | SubAgent | None
 
 
 class Host:
@@ -43,7 +55,7 @@ class Host:
         self,
         messages: Sequence[M],
         codec: Codec[M],
-        actor: str | None = None,
+        actor: Actor = None,
         *,
         model_limit: int | None = None,
     ) -> Prompt[M]:
@@ -53,18 +65,23 @@ class Host:
         `model_limit` is the most input tokens that the model takes, if the framework knows.
         After a fault of ours it gives the last request, with the new messages added.
         """
-        return self._prepare(messages, codec, _origin(actor), model_limit, None)
+        return self._prepare(messages, codec, origin_for(actor), model_limit, None)
 
     def prepare_plain(self, messages: Sequence[Any]) -> list[Any]:
         """As `prepare`, but a malformed message is the caller's fault and raises."""
         read = self._prompter.read(messages, PLAIN, None)
         return self._prepare(messages, PLAIN, NOBODY, None, read).messages
 
+    def record_plain(self, messages: Sequence[Any]) -> int:
+        """For the end of a hand-written loop. It raises."""
+        self._engine.settled()
+        return self._prompter.record_only(messages, PLAIN, NOBODY)
+
     def prepare_held(
         self,
         new: Sequence[M],
         codec: Codec[M],
-        actor: str | None,
+        actor: Actor,
         conversation: str,
         waiting: Mapping[str, Call],
     ) -> Prompt[M]:
@@ -80,7 +97,7 @@ class Host:
                 call = calls.get(result.call_id) or Call(result.call_id, "unknown", None)
                 self.record(call.answered(result), actor)
             self._engine.settled()
-            return self._prompter.prepare_held(conversation, new, codec, _origin(actor))
+            return self._prompter.prepare_held(conversation, new, codec, origin_for(actor))
         return Prompt(list(new), None)
 
     def prepare_single(self, request: str, run_id: str | None) -> list[Any]:
@@ -98,6 +115,12 @@ class Host:
             if prompt and usage and (counts := counts_in(usage)).input_tokens:
                 self._prompter.log.write_usage(prompt, counts)
 
+    def record_reply(self, prompt: int | None, reply: Sequence[M], codec: Codec[M]) -> None:
+        """Give it each reply to a `Prompt.event`. A closing answer is in no later request."""
+        with self.guarded():
+            if prompt and (text := closing_words([codec.read(message) for message in reply])):
+                self._engine.record_words(*self._prompter.answer_to(prompt, text))
+
     def record_newest_usage(self, usage: object) -> int:
         """For the prompt that was prepared last. It raises."""
         counts, log = counts_in(usage), self._prompter.log
@@ -105,16 +128,16 @@ class Host:
             raise InvalidInputError("record_usage: no request has been prepared to count it for")
         return log.write_usage(log.newest, counts)
 
-    def record(self, call: ToolCall, actor: str | None = None) -> None:
+    def record(self, call: ToolCall, actor: Actor = None) -> None:
         """Record a call at once. A transcript that shows the same id and text adds nothing."""
         with self.guarded():
             self._engine.settled()
-            self._engine.recorder.record_calls([call], _origin(actor))
+            self._engine.recorder.record_calls([call], origin_for(actor))
             return
-        self._engine.keep_for_later(call, _origin(actor))
+        self._engine.keep_for_later(call, origin_for(actor))
 
     def record_answered(
-        self, calls: Iterable[Call], results: Iterable[Result], actor: str | None = None
+        self, calls: Iterable[Call], results: Iterable[Result], actor: Actor = None
     ) -> set[str]:
         """Record each call that has a result here, and give their ids.
 
@@ -198,5 +221,7 @@ class Host:
                         self._engine.keep_for_later(exchange.tool_call(), origin)
 
 
-def _origin(actor: str | None) -> Origin:
+def origin_for(actor: Actor) -> Origin:
+    if isinstance(actor, SubAgent):
+        return origin_for(actor.actor)._replace(sub_agent=mend(actor.name))
     return Origin(actor=actor and mend(actor))

@@ -20,6 +20,8 @@ class Event(Frozen):
     time: float = 0
     run_id: Text | None = None
     actor: Text | None = None
+    # Set for the work of an agent that another agent started.
+    sub_agent: Text | None = None
     authority: Authority
     workspace: Text = DEFAULT_WORKSPACE
     branch: str = MAIN_BRANCH
@@ -32,6 +34,11 @@ class Origin(NamedTuple):
     run_id: str | None = None
     actor: str | None = None
     branch: str | None = None
+    sub_agent: str | None = None
 
 
 NOBODY = Origin()
+
+
+def origin_of(event: Event) -> Origin:
+    return Origin(event.run_id, event.actor, event.branch, event.sub_agent)

@@ -89,10 +89,71 @@ class Subtask(Frozen):
     status: Literal["pending", "in_progress", "done"] = "pending"
 
 
-class PlanSet(Payload):
+class Scoped(Frozen):
+    """It holds a plan. Release 0.1.0 stored no scope, and had one plan for all workspaces."""
+
+    scope: Literal["session", "workspace"] = "session"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _scope_stated(cls, fields: Any) -> Any:
+        return {"scope": "workspace", **fields} if isinstance(fields, dict) else fields
+
+
+class PlanSet(Payload, Scoped):
     type = "plan_set"
     authority = "agent"
     subtasks: tuple[Subtask, ...]
+
+
+class Spoken(Frozen):
+    conversation: Text
+    # The same words at the same point have the same key, and count once.
+    key: str
+
+
+class UserSaid(Payload, Spoken):
+    type = "user_said"
+    authority = "user"
+    # The hash of the words, which are stored beside the log so that they can be pruned.
+    text: str
+
+    def lookup_keys(self) -> tuple[str, ...]:
+        return (f"said:{self.key}",)
+
+    def blob_hashes(self) -> tuple[str, ...]:
+        return (self.text,)
+
+
+class AgentSaid(Payload, Spoken):
+    type = "agent_said"
+    authority = "agent"
+    text: str
+    # An answer ends a turn, a remark goes with tool calls, and a task starts a sub-agent.
+    kind: Literal["answer", "remark", "task"] = "answer"
+    # The first call that a remark went with, if that was logged before it.
+    call: int | None = None
+
+    def lookup_keys(self) -> tuple[str, ...]:
+        answered = [f"answered:{self.conversation}"] if self.kind == "answer" else []
+        return (f"said:{self.key}", *answered)
+
+    def blob_hashes(self) -> tuple[str, ...]:
+        return (self.text,)
+
+
+class HostCompacted(Payload, Spoken):
+    """The host replaced the conversation so far with a summary of its own."""
+
+    type = "host_compacted"
+    authority = "system"
+    text: str | None = None
+
+    def lookup_keys(self) -> tuple[str, ...]:
+        return (f"said:{self.key}",)
+
+    def blob_hashes(self) -> tuple[str, ...]:
+        return (self.text,) if self.text else ()
 
 
 class ProcedureSet(Payload):
@@ -275,7 +336,7 @@ class ToolCalled(Payload):
         return tuple(filter(None, (self.evidence, self.arguments)))
 
 
-class BranchForked(Payload):
+class BranchForked(Payload, Scoped):
     """The conversation was rewound. The envelope names the new branch."""
 
     type = "branch_forked"
@@ -309,6 +370,8 @@ class Cut(Frozen):
     dropped_steps: int = 0
     # With the state as of the cut, these rebuild the receipt.
     policy: dict[str, JsonValue] = Field(default_factory=dict)
+    # The hash of the request and the earlier ones that it showed. Only 0.1.0 wrote `query`.
+    words: str | None = None
     query: Text = ""
     transcript_from_event: int | None = None
     # The receipt's hash, where `context` is not the whole of its text.
@@ -325,6 +388,9 @@ class PromptSent(Payload):
     anchor: str | None = None
     tip: str | None = None
     parent: int | None = None
+    conversation: str | None = None
+    # Where there is no parent: a hash of the user's first words.
+    opening: str | None = None
     # The steps that the parent had not seen: the first one's index, and each one's calls by event.
     first_new_step: int = 0
     new_steps: tuple[tuple[int, ...], ...] = ()
@@ -346,13 +412,14 @@ class PromptSent(Payload):
 
     def lookup_keys(self) -> tuple[str, ...]:
         named = {"prompt": self.anchor, "tip": self.tip, "child": self.parent}
+        named["opening"] = self.opening
         if self.update and self.block_in_result is not None:
             named["update"] = fingerprint(self.update)
         return tuple(f"{kind}:{value}" for kind, value in named.items() if value)
 
     def blob_hashes(self) -> tuple[str, ...]:
         cut = self.cut
-        hashes = (cut.context, cut.digest, cut.opening, cut.thinning) if cut else ()
+        hashes = (cut.context, cut.digest, cut.opening, cut.thinning, cut.words) if cut else ()
         return tuple(filter(None, hashes))
 
 

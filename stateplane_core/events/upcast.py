@@ -12,6 +12,8 @@ _CD = re.compile(r"""(?:^|[;&] ?)cd ["']?([^\s;&|"']+)""")
 
 def upcast(type: str, payload: Any) -> Any:
     """A stored payload, with the fields that this release would have written."""
+    if type in ("plan_set", "branch_forked") and isinstance(payload, dict):
+        return {"scope": "session"} | payload
     if not isinstance(payload, dict) or not isinstance(summary := payload.get("summary"), str):
         return payload
     if type == "file_changed" and "summary_kind" not in payload:

@@ -57,7 +57,9 @@ class Journal:
             self._fold(ledger, self.store.read(self.session_id, ledger.event))
             return ledger
 
-    def state(self, at: int | None = None, branch: str | None = None) -> State:
+    def state(
+        self, at: int | None = None, branch: str | None = None, sub_agent: str | None = None
+    ) -> State:
         with self.lock:
             ledger = self.ledger()
             if at is not None and at != ledger.event:
@@ -66,7 +68,7 @@ class Journal:
                         f'no event {at} in session "{self.session_id}": it has {ledger.event}'
                     )
                 ledger = self._replayed(at)
-            return view(ledger, self.workspace_id, branch)
+            return view(ledger, self.workspace_id, branch, sub_agent)
 
     def events(self, after: int = 0, until: int | None = None) -> Iterator[Event]:
         return map(self._read, self.store.read(self.session_id, after, until))
@@ -122,9 +124,10 @@ class Journal:
                 time=now,
                 run_id=origin.run_id,
                 actor=origin.actor,
+                sub_agent=origin.sub_agent,
                 authority=payload.authority,
                 workspace=self.workspace_id,
-                branch=origin.branch or ledger.active_branch,
+                branch=origin.branch or ledger.branch_of(self.workspace_id),
                 payload=payload,
             )
             for number, payload in enumerate(payloads, ledger.event + 1)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -54,18 +54,23 @@ class Recorder:
         return reading
 
     def record_calls(
-        self, calls: Sequence[ToolCall], origin: Origin = NOBODY, readings: Sequence[Reading] = ()
+        self,
+        calls: Sequence[ToolCall],
+        origin: Origin = NOBODY,
+        readings: Sequence[Reading] = (),
+        before: Callable[[int], None] = lambda _: None,
     ) -> list[int]:
-        """Record the calls in order, and give each one's event number."""
+        """Record the calls in order, and give their event numbers. `before` gets each index."""
         readings = readings or [self.read(call) for call in calls]
         # All of these calls have run, so the disk shows them together: credit the last edit.
         editors = [index for index, reading in enumerate(readings) if reading.edits]
         writers = [index for index, reading in enumerate(readings) if reading.may_write]
         looks_at_disk = editors[-1] if editors else writers[0] if writers else None
-        return [
-            self._record(call, reading, origin, look=index == looks_at_disk)
-            for index, (call, reading) in enumerate(zip(calls, readings, strict=True))
-        ]
+        numbers = []
+        for index, (call, reading) in enumerate(zip(calls, readings, strict=True)):
+            before(index)
+            numbers.append(self._record(call, reading, origin, look=index == looks_at_disk))
+        return numbers
 
     def sync_disk(self, origin: Origin = NOBODY, then: Sequence[Payload] = ()) -> int | None:
         """Record changes that no tool call accounts for, and then the given payloads."""

@@ -78,6 +78,8 @@ class WorkspaceLedger:
     # The newest call that ran `cd`, and where that led.
     last_cd: tuple[int, str] = (0, ".")
     disk: Disk = field(default_factory=Disk)
+    # The line that its agent is on, so that a rewind in another workspace does not move it.
+    branch: str | None = None
 
     def draft(self) -> WorkspaceLedger:
         draft = replace(self, disk=replace(self.disk, files=dict(self.disk.files)))
@@ -89,7 +91,30 @@ class WorkspaceLedger:
 class BranchLedger:
     decisions: dict[str, Decision] = field(default_factory=dict)
     superseded_decisions: dict[str, Decision] = field(default_factory=dict)
+    # Each workspace's plan, and the one that they shared in release 0.1.0.
+    plans: dict[str, tuple[Subtask, ...]] = field(default_factory=dict)
     subtasks: tuple[Subtask, ...] = ()
+    parent: str | None = None
+    forked_at: int = 0
+
+
+@dataclass(frozen=True)
+class Request:
+    """A message of the user's and the closing answer to it, by the hashes of their texts."""
+
+    event: int
+    conversation: str
+    workspace: str
+    branch: str
+    text: str
+    answer: str | None = None
+    answer_event: int = 0
+
+
+@dataclass(frozen=True)
+class Conversation:
+    branch: str
+    newest_request: int
 
 
 @dataclass
@@ -107,6 +132,14 @@ class Ledger:
     usage: Usage = field(default_factory=Usage.model_construct)
     workspaces: dict[str, WorkspaceLedger] = field(default_factory=dict)
     branches: dict[str, BranchLedger] = field(default_factory=dict)
+    sub_agent_plans: dict[str, tuple[Subtask, ...]] = field(default_factory=dict)
+    # Never capped: the user's words hold rules.
+    requests: dict[int, Request] = field(default_factory=dict)
+    conversations: dict[str, Conversation] = field(default_factory=dict)
+
+    def branch_of(self, workspace: str) -> str:
+        space = self.workspaces.get(workspace)
+        return (space and space.branch) or self.active_branch
 
     def workspace(self, name: str) -> WorkspaceLedger:
         """For reading: an unknown workspace is empty, and is not added."""

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from stateplane_core.events import payloads as p
 from stateplane_core.events.envelope import Event
-from stateplane_core.state import failures, files
+from stateplane_core.state import conversations, failures, files
 from stateplane_core.state.files import rules_protecting
 from stateplane_core.state.ledger import (
     HISTORY,
@@ -111,14 +111,19 @@ def _apply_to_branch(draft: Ledger, event: Event) -> None:
         case p.DecisionMade():
             _decide(branch, payload, event.number)
         case p.PlanSet():
-            branch.subtasks = payload.subtasks
+            conversations.set_plan(draft, event, payload)
+        case p.UserSaid() | p.AgentSaid():
+            conversations.note_words(draft, event, payload)
         case p.BranchForked():
             for decision in payload.decisions:
                 _decide(branch, decision, payload.at_event)
-            branch.subtasks = payload.subtasks
+            conversations.fork_plans(draft, event, payload)
             draft.active_branch = event.branch
         case p.PromptSent():
             draft.active_branch = event.branch
+            if payload.conversation:
+                draft.workspaces[event.workspace].branch = event.branch
+                conversations.note_prompt(draft, event, payload.conversation)
 
 
 def _decide(branch: BranchLedger, made: p.DecisionMade, number: int) -> None:

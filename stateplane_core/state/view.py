@@ -4,10 +4,13 @@ from stateplane_core.state.ledger import BranchLedger, Ledger, WorkspaceLedger
 from stateplane_core.state.records import CommandError, Procedure, State
 
 
-def view(ledger: Ledger, workspace: str, branch: str | None = None) -> State:
+def view(
+    ledger: Ledger, workspace: str, branch: str | None = None, sub_agent: str | None = None
+) -> State:
     space = ledger.workspace(workspace)
-    branch = branch or ledger.active_branch
+    branch = branch or ledger.branch_of(workspace)
     line = ledger.branches.get(branch) or BranchLedger()
+    plan = line.plans.get(workspace, line.subtasks)
     # The records are valid and frozen already, and there can be 50,000 of them.
     return State.model_construct(
         event=ledger.event,
@@ -31,7 +34,7 @@ def view(ledger: Ledger, workspace: str, branch: str | None = None) -> State:
         decisions=list(line.decisions.values()),
         superseded_decisions=list(line.superseded_decisions.values()),
         procedures=_procedures(ledger, space),
-        subtasks=list(line.subtasks),
+        subtasks=list(ledger.sub_agent_plans.get(sub_agent, ()) if sub_agent else plan),
         actions=list(space.actions.values()),
         evidence=list(space.evidence.values()),
         risks=list(ledger.risks.values()),

@@ -75,6 +75,11 @@ class Item(NamedTuple):
     loads_tools: bool = False
     # It holds the provider's own summary, which stands for all that came before.
     compacts: bool = False
+    # A framework's summary in the user's role.
+    by_host: bool = False
+    # For the user's message, where the host can travel back in time: an id that stays with it.
+    # It tells a rewind to the start from a new conversation that opens with the same words.
+    id: str | None = None
 
 
 class Codec(Protocol[M]):

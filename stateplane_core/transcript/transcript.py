@@ -7,6 +7,7 @@ from typing import Any
 from stateplane_core.base.errors import InvalidInputError
 from stateplane_core.base.text import fingerprint
 from stateplane_core.capture.call import call_key
+from stateplane_core.events.envelope import DEFAULT_WORKSPACE
 from stateplane_core.safety.storable import MAX_NESTING, MAX_TEXT_CHARS, as_text
 from stateplane_core.transcript.items import Call, Codec, Item, Result
 from stateplane_core.transcript.steps import Exchange, Step
@@ -24,14 +25,21 @@ Unblock = Callable[[Item], Item | None]
 
 
 class Transcript:
-    def __init__(self, codec: Codec[Any], actor: str | None, count: Callable[[str], int]) -> None:
+    def __init__(
+        self,
+        codec: Codec[Any],
+        actor: str | None,
+        count: Callable[[str], int],
+        workspace: str = DEFAULT_WORKSPACE,
+    ) -> None:
         self.codec = codec
         self.actor = actor
         self.items: list[Item] = []
         # Where each item is in the host's list, which may also hold our own blocks.
         self.sources: list[int] = []
-        # anchors[n] is the hash of the first n items.
-        self.anchors = [fingerprint(actor or "")]
+        # anchors[n] is the hash of the first n items. Agents in two workspaces may say the same.
+        apart = [] if workspace == DEFAULT_WORKSPACE else [workspace]
+        self.anchors = [fingerprint(actor or "", *apart)]
         self.steps: list[Step] = []
         self.exchanges: list[Exchange] = []
         # Items that belong to no step.

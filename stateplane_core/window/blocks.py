@@ -13,6 +13,7 @@ from stateplane_core.base.text import counted
 from stateplane_core.base.warn import Warner
 from stateplane_core.context.build import context_in_sections
 from stateplane_core.context.candidates import LISTED_STEPS, STANDING
+from stateplane_core.context.earlier import Earlier
 from stateplane_core.context.policy import StatePlaneContextPolicy
 from stateplane_core.context.selection import Sections, block_of
 from stateplane_core.context.tokens import counter
@@ -22,7 +23,7 @@ from stateplane_core.safety.storable import storable
 from stateplane_core.state.records import State
 from stateplane_core.transcript.transcript import Transcript
 from stateplane_core.window.assembly import Past
-from stateplane_core.window.layout import LAYOUT, Block, Layout
+from stateplane_core.window.layout import LAYOUT, Block, CutWords, Layout
 
 _QUERY_CHARS = 1_000
 # The heading of the listed steps, and the line that counts those left out.
@@ -87,6 +88,7 @@ class Blocks:
         self,
         state: State,
         request: str,
+        earlier: Earlier,
         reason: str,
         opening: Place,
         facts: Place | None = None,
@@ -95,7 +97,7 @@ class Blocks:
     ) -> Layout:
         """A whole context: in one block at `opening`, unless the facts have a later place."""
         query = storable(request)[:_QUERY_CHARS]
-        context, sections = context_in_sections(state, self._policy, query, from_event)
+        context, sections = context_in_sections(state, self._policy, query, from_event, earlier)
         for warning in context.receipt.warnings:
             self._warner.once("budget", warning)
         standing: Sections = {}
@@ -108,13 +110,13 @@ class Blocks:
             layout=LAYOUT,
             opening_at=opening.at,
             policy=self.options,
-            query=query,
             transcript_from_event=from_event,
             receipt_hash=context.receipt.context_hash,
         )
         at, in_result = facts or opening
         block = Block(at, text, 0, state.event, in_result)
-        return Layout(cut, 0, (block,), block_of(standing) if standing else None)
+        words = CutWords(query=query, earlier=earlier) if self._policy.remember_words else None
+        return Layout(cut, 0, (block,), block_of(standing) if standing else None, words=words)
 
     def updated(self, window: Window, state: State, places: Places, *, rewound: bool) -> Window:
         """The same window if there is nothing to tell, or nowhere to tell it."""

@@ -1,5 +1,6 @@
 """Bringing the log up to date with a transcript: its branch, and the calls not yet seen."""
 
+from collections import deque
 from collections.abc import Sequence
 from weakref import WeakKeyDictionary
 
@@ -9,8 +10,10 @@ from stateplane_core.events.envelope import Origin
 from stateplane_core.events.payloads import BranchForked, DecisionMade
 from stateplane_core.log.journal import Journal
 from stateplane_core.recording.recorder import Recorder
+from stateplane_core.recording.words import record_words
 from stateplane_core.transcript.steps import Exchange
 from stateplane_core.transcript.transcript import Transcript
+from stateplane_core.window.conversation import turns_in
 from stateplane_core.window.layout import prompt_at
 from stateplane_core.window.lineage import Lineage
 
@@ -18,7 +21,8 @@ _FORK = "fork-"
 
 
 class CatchUp:
-    def __init__(self, journal: Journal, recorder: Recorder) -> None:
+    def __init__(self, journal: Journal, recorder: Recorder, *, keeps_words: bool) -> None:
+        self._keeps_words = keeps_words
         self._journal = journal
         self._recorder = recorder
         self._readings: WeakKeyDictionary[Exchange, Reading] = WeakKeyDictionary()
@@ -52,12 +56,12 @@ class CatchUp:
         if lineage.parent:
             return prompt_at(self._journal, lineage.parent)[0].branch
         with self._journal.lock:
-            return self._journal.ledger().active_branch
+            return self._journal.ledger().branch_of(self._journal.workspace_id)
 
     def fork(self, transcript: Transcript, lineage: Lineage, origin: Origin) -> Origin:
         """Start a branch that holds what the agent had decided and planned at the parent."""
         at = lineage.parent or 0
-        then = self._journal.state(at, origin.branch)
+        then = self._journal.state(at, origin.branch, origin.sub_agent)
         forked = BranchForked(
             parent=then.branch,
             at_event=at,
@@ -72,16 +76,28 @@ class CatchUp:
         self._journal.write(lambda _: [forked], origin)
         return origin
 
-    def record(self, transcript: Transcript, lineage: Lineage, origin: Origin) -> bool:
-        """Returns whether the disk was looked at on the way."""
+    def record(
+        self, transcript: Transcript, lineage: Lineage, conversation: str, origin: Origin
+    ) -> bool:
+        """Calls and words, in their order. Returns whether the disk was looked at on the way."""
         exchanges = self._since(transcript, lineage)
         self._carry_over(exchanges, origin)
         unseen = [exchange for exchange in exchanges if not exchange.event]
-        if not unseen:
-            return False
+        turns = deque(turns_in(transcript, lineage.known_items, conversation))
+
+        def write_words(until: int) -> None:
+            words = []
+            while turns and turns[0][0] < until:
+                words.append(turns.popleft()[1])
+            if words:
+                record_words(self._journal, words, origin, keep=self._keeps_words)
+
         calls = [exchange.tool_call() for exchange in unseen]
         readings = [self._recorder.read(call) for call in calls]
-        numbers = self._recorder.record_calls(calls, origin, readings)
+        numbers = self._recorder.record_calls(
+            calls, origin, readings, before=lambda index: write_words(unseen[index].position)
+        )
+        write_words(len(transcript.items))
         for exchange, reading, number in zip(unseen, readings, numbers, strict=True):
             exchange.event, self._readings[exchange] = number, reading
         return any(reading.edits or reading.may_write for reading in readings)

@@ -8,7 +8,7 @@ from stateplane_core.context.receipt import Receipt
 from stateplane_core.events.payloads import PromptSent
 from stateplane_core.log.journal import Journal
 from stateplane_core.state.records import State
-from stateplane_core.window.layout import Layout, load_layout, prompt_at
+from stateplane_core.window.layout import CutWords, Layout, load_layout, prompt_at
 
 
 class PastPrompt(NamedTuple):
@@ -28,7 +28,7 @@ def past_prompt(journal: Journal, number: int) -> PastPrompt:
     cut, _ = prompt_at(journal, context.event)
     # The prompt may have been another workspace's.
     state = Journal(journal.store, journal.session_id, cut.workspace).state(
-        context.as_of, cut.branch
+        context.as_of, cut.branch, cut.sub_agent
     )
     return PastPrompt(prompt, layout, receipt_of_cut(layout, state))
 
@@ -37,8 +37,12 @@ def receipt_of_cut(layout: Layout, state: State) -> Receipt:
     """`state` is the one as of the layout's first block."""
     cut = layout.cut
     policy = StatePlaneContextPolicy(**cut.policy)
-    receipt = build_context(state, policy, cut.query, cut.transcript_from_event).receipt
+    words = layout.words or CutWords(query=cut.query)
+    from_event = cut.transcript_from_event
+    receipt = build_context(state, policy, words.query, from_event, words.earlier).receipt
     if receipt.context_hash == (cut.receipt_hash or cut.context):
         return receipt
     note = "this release selects differently from the one that sent the prompt"
+    if not policy.remember_words:
+        note = "the request by which its lines were ranked was not stored, so they may differ"
     return receipt.model_copy(update={"warnings": [*receipt.warnings, note]})

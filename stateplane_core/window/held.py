@@ -4,9 +4,12 @@ from collections.abc import Sequence
 from itertools import takewhile
 
 from stateplane_core.base.text import fingerprint
+from stateplane_core.context.earlier import earlier_requests
+from stateplane_core.context.policy import StatePlaneContextPolicy
 from stateplane_core.events.envelope import Origin
 from stateplane_core.events.payloads import PromptSent
 from stateplane_core.log.journal import Journal
+from stateplane_core.recording.words import Unwritten, Words
 from stateplane_core.transcript.items import Codec, Item, M
 from stateplane_core.window.blocks import Blocks, Place, Places, Window
 from stateplane_core.window.our_blocks import SEPARATOR, marked
@@ -21,23 +24,26 @@ def extend_held(
     messages: Sequence[M],
     codec: Codec[M],
     origin: Origin,
-    *,
-    observe_only: bool,
+    policy: StatePlaneContextPolicy,
 ) -> tuple[list[M], int | None]:
     """The messages with the context at first and later with updates, and the prompt's event."""
     items = list(map(codec.read, messages))
     anchor = fingerprint("held", conversation) if conversation else None
     parent = journal.find([f"prompt:{anchor}"]).get(f"prompt:{anchor}")
-    state, places = journal.state(), _places(items)
+    state, places = journal.state(sub_agent=origin.sub_agent), _places(items)
+    observe_only, mark = policy.observe_only, str(parent)
+    # A single request is no conversation, and its words are not kept.
+    asked = [item.text for item in items if conversation and item.role == "user"]
+    words = (Words("request", text, conversation or "", mark) for text in asked)
+    unwritten = Unwritten(words, origin, keep=policy.remember_words)
     if before := log.window(parent):
         window = blocks.updated(before, state, places, rewound=False)
     elif places.rules is None:
         return list(messages), None
     else:
         request = next((item.text for item in reversed(items) if item.role == "user"), "")
-        window = Window(
-            blocks.fresh(state, request, "start", Place(len(items)), places.facts), state
-        )
+        earlier, end = earlier_requests(journal, state, policy), Place(len(items))
+        window = Window(blocks.fresh(state, request, earlier, "start", end, places.facts), state)
     new = [block for block in window.layout.blocks if not block.event]
     apart = [block.text for block in new if block.in_result is None]
     apart += filter(None, [None if before else window.layout.opening])
@@ -53,12 +59,13 @@ def extend_held(
     prompt = PromptSent(
         anchor=anchor,
         parent=parent,
+        conversation=conversation,
         sent_tokens=own + sum(map(blocks.count, {*apart, *(block.text for block in new)})),
         full_tokens=own,
         server_held=conversation is not None,
         observe_only=observe_only,
     )
-    number = log.write(prompt, window, origin)
+    number = log.write(prompt, window, origin, unwritten)
     return list(messages) if observe_only else [*sent, *map(codec.block, apart)], number
 
 

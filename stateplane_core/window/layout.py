@@ -4,7 +4,9 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from stateplane_core.base.errors import InvalidInputError
+from stateplane_core.base.models import Frozen
 from stateplane_core.base.text import fingerprint
+from stateplane_core.context.earlier import Earlier
 from stateplane_core.events.envelope import Event
 from stateplane_core.events.payloads import Cut, PromptSent
 from stateplane_core.log.journal import Journal
@@ -27,6 +29,13 @@ class Block(NamedTuple):
     is_rules_only: bool = False
 
 
+class CutWords(Frozen):
+    """What a cut's receipt needs of the user's words. They are kept where they can be pruned."""
+
+    query: str = ""
+    earlier: Earlier | None = None
+
+
 @dataclass(frozen=True)
 class Layout:
     cut: Cut
@@ -37,6 +46,7 @@ class Layout:
     opening: str | None = None
     thinning: Thinning | None = None
     digest: str | None = None
+    words: CutWords | None = None
 
     def with_blocks(self, *blocks: Block) -> "Layout":
         return replace(self, blocks=(*self.blocks, *blocks))
@@ -52,6 +62,7 @@ def stored_form(layout: Layout) -> tuple[dict[str, Any], dict[str, str]]:
     if not context.event:
         thinning = layout.thinning and layout.thinning.model_dump_json(exclude_defaults=True)
         named = {"context": context.text, "opening": layout.opening, "thinning": thinning}
+        named["words"] = layout.words and layout.words.model_dump_json(exclude_defaults=True)
         hashes = {name: fingerprint(text) for name, text in named.items() if text}
         texts = {hashes[name]: text for name, text in named.items() if text}
         return {"cut": layout.cut.model_copy(update=hashes), **_place(context)}, texts
@@ -95,6 +106,7 @@ def load_layout(journal: Journal, number: int) -> Layout | None:
         texts.get(cut.opening or ""),
         Thinning.model_validate_json(texts[cut.thinning]) if cut.thinning else None,
         texts.get(cut.digest or ""),
+        CutWords.model_validate_json(texts[cut.words]) if cut.words else None,
     )
 
 

@@ -6,6 +6,7 @@ from functools import lru_cache, partial
 from typing import NamedTuple
 
 from stateplane_core.base.text import counted
+from stateplane_core.context.earlier import earlier_requests
 from stateplane_core.context.policy import StatePlaneContextPolicy, shows
 from stateplane_core.context.tokens import counter
 from stateplane_core.events.payloads import UsageReported
@@ -19,6 +20,7 @@ from stateplane_core.window.assembly import block_tokens
 from stateplane_core.window.blocks import Blocks, Window, opening_place, places_in
 from stateplane_core.window.catchup import CatchUp
 from stateplane_core.window.ceiling import calibrated, first_answer_to_keep, room_in
+from stateplane_core.window.conversation import in_sight
 from stateplane_core.window.layout import LAYOUT
 from stateplane_core.window.lineage import Lineage
 from stateplane_core.window.our_blocks import marked
@@ -40,6 +42,7 @@ class Moment(NamedTuple):
     ceiling: int
     # The provider's counts for the prompt before.
     usage: UsageReported | None
+    conversation: str
 
 
 class Planner:
@@ -61,7 +64,7 @@ class Planner:
         return Thinner(sources, self._settings(ceiling))
 
     def plan(self, moment: Moment) -> Window:
-        transcript, lineage, before, state, ceiling, usage = moment
+        transcript, lineage, before, state, ceiling, usage, _ = moment
         last = _last_thinning(transcript, before)
         reason, cuts = self._reason_to_start_again(moment), ceiling < sys.maxsize
         if before and not reason and not transcript.is_mid_turn():
@@ -119,9 +122,11 @@ class Planner:
         listed = list(thinning.lines)
         if answers := sum(step.is_answer for step in steps[:answers_from]):
             listed.append(f"The first {counted(answers, 'request')}: answered, answers left out")
+        sight = in_sight(transcript, moment.conversation)
         layout = self.blocks.fresh(
             state,
             transcript.request(),
+            earlier_requests(self._journal, state, self._policy, sight),
             reason,
             opening_place(transcript),
             places_in(transcript).facts,

@@ -1,9 +1,10 @@
 """Prompts in the log: each one's window, and the provider's counts for it."""
 
 from stateplane_core.base.warn import Warner
-from stateplane_core.events.envelope import Origin
+from stateplane_core.events.envelope import Origin, origin_of
 from stateplane_core.events.payloads import Payload, PromptSent, UsageReported
 from stateplane_core.log.journal import Journal
+from stateplane_core.recording.words import Unwritten
 from stateplane_core.state.ledger import Ledger, put
 from stateplane_core.transcript.usage import Counts
 from stateplane_core.window.blocks import Window
@@ -28,9 +29,14 @@ class PromptLog:
         self._windows: dict[int, Window] = {}
         self._warner = Warner()
 
-    def write(self, prompt: PromptSent, window: Window, origin: Origin) -> int:
+    def write(self, prompt: PromptSent, window: Window, origin: Origin, words: Unwritten) -> int:
+        """The words go first, in the same write."""
         fields, texts = stored_form(window.layout)
-        number = self._journal.write(lambda _: [prompt.model_copy(update=fields)], origin, texts)
+        number = self._journal.write(
+            lambda _: [*words.payloads(self._journal), prompt.model_copy(update=fields)],
+            origin,
+            texts | words.texts,
+        )
         written = window._replace(layout=window.layout.written_at(number))
         put(self._windows, number, written, _WINDOWS_KEPT)
         self.newest = number
@@ -43,8 +49,9 @@ class PromptLog:
             return None
         last = layout.blocks[-1]
         facts = next(block for block in reversed(layout.blocks) if not block.is_rules_only)
-        branch = prompt_at(self._journal, last.event)[0].branch
-        told = self._journal.state(facts.as_of, branch)
+        event = prompt_at(self._journal, last.event)[0]
+        branch = event.branch
+        told = self._journal.state(facts.as_of, branch, event.sub_agent)
         if last.as_of != facts.as_of:
             rules = self._journal.state(last.as_of, branch).constraints
             told = told.model_copy(update={"constraints": rules})
@@ -59,7 +66,7 @@ class PromptLog:
         def build(_: Ledger) -> list[Payload]:
             return [] if self._journal.find(usage.lookup_keys()) else [usage]
 
-        number = self._journal.write(build, Origin(event.run_id, event.actor, event.branch))
+        number = self._journal.write(build, origin_of(event))
         if self._expects_cache and not counts.cached_tokens:
             self._warn_if_never_cached()
         return number

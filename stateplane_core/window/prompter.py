@@ -9,18 +9,21 @@ from weakref import WeakKeyDictionary
 
 from stateplane_core.context.policy import StatePlaneContextPolicy
 from stateplane_core.context.tokens import counter
-from stateplane_core.events.envelope import Origin
+from stateplane_core.events.envelope import Origin, origin_of
 from stateplane_core.events.payloads import PromptSent, UsageReported
 from stateplane_core.log.journal import Journal
 from stateplane_core.recording.recorder import Recorder
+from stateplane_core.recording.words import Unwritten, Words
 from stateplane_core.transcript.items import Codec, M
 from stateplane_core.transcript.steps import Step
 from stateplane_core.transcript.transcript import Transcript
 from stateplane_core.window.assembly import assemble, past_of, request_tokens
 from stateplane_core.window.catchup import CatchUp
 from stateplane_core.window.ceiling import ceiling_of
+from stateplane_core.window.conversation import opening_of, place_of, remarks_in
 from stateplane_core.window.fallback import Sent, after_fault, last_logged
 from stateplane_core.window.held import extend_held
+from stateplane_core.window.layout import prompt_at
 from stateplane_core.window.lineage import Lineage, trace
 from stateplane_core.window.our_blocks import without_blocks
 from stateplane_core.window.planner import Moment, Planner
@@ -47,7 +50,7 @@ class Prompter:
         self._recorder = recorder
         self._policy = policy
         self._count = counter(policy.tokenizer)
-        self._catch_up = CatchUp(journal, recorder)
+        self._catch_up = CatchUp(journal, recorder, keeps_words=policy.remember_words)
         self._planner = Planner(journal, self._catch_up, policy)
         self._lock = threading.RLock()
         self._transcripts: list[Transcript] = []
@@ -62,7 +65,7 @@ class Prompter:
                     self._transcripts.remove(transcript)
                     break
             else:
-                transcript = Transcript(codec, actor, self._count)
+                transcript = Transcript(codec, actor, self._count, self._journal.workspace_id)
             transcript.extend(messages, partial(without_blocks, self._journal))
             self._transcripts = [*self._transcripts[1 - _TRANSCRIPTS_KEPT :], transcript]
             return transcript
@@ -82,12 +85,13 @@ class Prompter:
                 transcript = read
             else:
                 transcript = self.read(messages, codec, origin.actor)
-            lineage = trace(self._journal, transcript)
-            origin = self._catch_up_with(transcript, lineage, origin)
-            state = self._journal.state(branch=origin.branch)
+            lineage, conversation = place_of(self._journal, transcript)
+            origin = self._catch_up_with(transcript, lineage, conversation, origin)
+            state = self._journal.state(None, origin.branch, origin.sub_agent)
             before, ceiling = self.log.window(lineage.parent), ceiling_of(self._policy, model_limit)
             usage = self._usage(transcript, lineage) if state.usage.reported_prompts else None
-            window = self._planner.plan(Moment(transcript, lineage, before, state, ceiling, usage))
+            moment = Moment(transcript, lineage, before, state, ceiling, usage, conversation)
+            window = self._planner.plan(moment)
             is_retry = lineage.known_items == len(transcript.items) and not lineage.forks
             event = lineage.parent if is_retry and window is before else None
             layout, whole = window.layout, self._planner.thinner(state, ceiling).whole
@@ -103,13 +107,16 @@ class Prompter:
                     anchor=transcript.anchors[-1],
                     tip=transcript.tip(),
                     parent=lineage.parent,
+                    conversation=conversation,
+                    opening=None if lineage.parent else opening_of(transcript),
                     first_new_step=first,
                     new_steps=tuple(map(_call_events, transcript.steps[first:])),
                     sent_tokens=request_tokens(transcript, layout, past, whole, count),
                     full_tokens=transcript.tokens,
                     observe_only=self._policy.observe_only,
                 )
-                event = self.log.write(prompt, window._replace(past=past), origin)
+                remarks = self._remarks(transcript, lineage, conversation, origin)
+                event = self.log.write(prompt, window._replace(past=past), origin, remarks)
             self._sent[transcript] = Sent(len(transcript.items), tuple(sent))
             self.log.newest = event
             return Prompt(sent, event)
@@ -137,24 +144,37 @@ class Prompter:
         with self._lock:
             self._recorder.sync_disk(origin)
             parts = self._journal, self.log, self._planner.blocks
-            observes = self._policy.observe_only
-            return Prompt(
-                *extend_held(*parts, conversation, messages, codec, origin, observe_only=observes)
-            )
+            return Prompt(*extend_held(*parts, conversation, messages, codec, origin, self._policy))
 
-    def record_only(self, messages: Sequence[M], codec: Codec[M], origin: Origin) -> None:
-        """For a transcript's last calls, which no further prompt will show us."""
+    def record_only(self, messages: Sequence[M], codec: Codec[M], origin: Origin) -> int:
+        """For a transcript's last calls and words, which no further prompt will show us."""
         with self._lock:
             transcript = self.read(messages, codec, origin.actor)
-            lineage = trace(self._journal, transcript)
+            lineage, conversation = place_of(self._journal, transcript, is_request=False)
             origin = origin._replace(branch=self._catch_up.branch_for(lineage))
-            self._catch_up.record(transcript, lineage, origin)
+            self._catch_up.record(transcript, lineage, conversation, origin)
+            remarks = self._remarks(transcript, lineage, conversation, origin)
+            journal = self._journal
+            return journal.write(lambda _: remarks.payloads(journal), origin, remarks.texts)
 
-    def _catch_up_with(self, transcript: Transcript, lineage: Lineage, origin: Origin) -> Origin:
+    def answer_to(self, prompt: int, text: str) -> tuple[Words, Origin]:
+        event, sent = prompt_at(self._journal, prompt)
+        mark = str(prompt) if sent.server_held else sent.tip or ""
+        return Words("answer", text, sent.conversation or "", mark), origin_of(event)
+
+    def _remarks(
+        self, transcript: Transcript, lineage: Lineage, conversation: str, origin: Origin
+    ) -> Unwritten:
+        remarks = remarks_in(transcript, lineage.known_items, conversation)
+        return Unwritten(remarks, origin, keep=self._policy.remember_words)
+
+    def _catch_up_with(
+        self, transcript: Transcript, lineage: Lineage, conversation: str, origin: Origin
+    ) -> Origin:
         origin = origin._replace(branch=self._catch_up.branch_for(lineage))
         if lineage.forks:
             origin = self._catch_up.fork(transcript, lineage, origin)
-        if not self._catch_up.record(transcript, lineage, origin):
+        if not self._catch_up.record(transcript, lineage, conversation, origin):
             self._recorder.sync_disk(origin)
         return origin
 

@@ -1,0 +1,71 @@
+"""Who asked what, which of it was answered, and whose plan is whose."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from stateplane_core.events import payloads as p
+from stateplane_core.events.envelope import Event
+from stateplane_core.state.ledger import RECENT, BranchLedger, Conversation, Ledger, Request, put
+
+
+def note_words(draft: Ledger, event: Event, said: p.UserSaid | p.AgentSaid) -> None:
+    known = draft.conversations.get(said.conversation)
+    newest = known.newest_request if known else 0
+    if isinstance(said, p.UserSaid):
+        newest = event.number
+        draft.requests[newest] = Request(
+            newest, said.conversation, event.workspace, event.branch, said.text
+        )
+    elif said.kind == "answer" and newest and not event.sub_agent:
+        answered = replace(draft.requests[newest], answer=said.text, answer_event=event.number)
+        draft.requests[newest] = answered
+    if newest:
+        draft.conversations[said.conversation] = Conversation(event.branch, newest)
+
+
+def note_prompt(draft: Ledger, event: Event, conversation: str) -> None:
+    """After a rewind, the next answer is to the newest request that the new line still has."""
+    known = draft.conversations.get(conversation)
+    if known and known.branch != event.branch:
+        requests = reversed(draft.requests.values())
+        own = (each for each in requests if each.conversation == conversation)
+        newest = next((each.event for each in own if _is_on(draft, event.branch, each)), 0)
+        draft.conversations[conversation] = Conversation(event.branch, newest)
+
+
+def standing_requests(ledger: Ledger) -> Iterator[Request]:
+    """Oldest first, without those that were rewound."""
+    for request in ledger.requests.values():
+        if _is_on(ledger, ledger.conversations[request.conversation].branch, request):
+            yield request
+
+
+def _is_on(ledger: Ledger, branch: str, request: Request) -> bool:
+    while branch != request.branch:
+        line = ledger.branches[branch]
+        if line.parent is None or request.event > line.forked_at:
+            return False
+        branch = line.parent
+    return True
+
+
+def set_plan(draft: Ledger, event: Event, plan: p.PlanSet) -> None:
+    branch = draft.branches[event.branch]
+    if event.sub_agent:
+        put(draft.sub_agent_plans, event.sub_agent, plan.subtasks, RECENT)
+    elif plan.scope == "workspace":
+        branch.plans[event.workspace] = plan.subtasks
+        draft.workspaces[event.workspace].branch = event.branch
+    else:
+        branch.subtasks, branch.plans = plan.subtasks, {}
+
+
+def fork_plans(draft: Ledger, event: Event, forked: p.BranchForked) -> None:
+    branch, parent = draft.branches[event.branch], draft.branches.get(forked.parent, BranchLedger())
+    if forked.parent in draft.branches and forked.parent != event.branch:
+        branch.parent, branch.forked_at = forked.parent, forked.at_event
+    if forked.scope == "session":
+        branch.subtasks = forked.subtasks
+        return
+    branch.subtasks, branch.plans = parent.subtasks, dict(parent.plans)
+    set_plan(draft, event, p.PlanSet(subtasks=forked.subtasks))
