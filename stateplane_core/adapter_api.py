@@ -22,6 +22,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from stateplane_core.base.errors import InvalidInputError, MissingExtraError, StoreError
+from stateplane_core.base.locks import Lock
 from stateplane_core.base.text import fingerprint
 from stateplane_core.base.warn import Warner
 from stateplane_core.context.wording import is_block
@@ -46,6 +47,7 @@ __all__ = [
     "Host",
     "InvalidInputError",
     "Item",
+    "Lock",
     "MissingExtraError",
     "ModelTool",
     "Prompt",

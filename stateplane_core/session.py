@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 from pydantic import JsonValue
 
 from stateplane_core.base.errors import InvalidInputError
+from stateplane_core.base.locks import holding_off_forks
 from stateplane_core.base.warn import warn
 from stateplane_core.context.build import current_context
 from stateplane_core.context.policy import StatePlaneContextPolicy
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 PathLike = str | os.PathLike[str]
 
 
+@holding_off_forks
 class StatePlaneSession:
     """One agent task's log and state. Safe to share between threads and asyncio tasks.
 

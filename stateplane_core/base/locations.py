@@ -58,7 +58,9 @@ def unmoved_store(name: Path) -> Path | None:
 
 def pending_folders(name: Path) -> list[Path]:
     """Where writes wait for this store: by its home, or by its name if git's folder is shut."""
-    return [Path(f"{file}.pending") for file in (store_home(name), name) if file]
+    best, *others = (Path(f"{file}.pending") for file in (store_home(name), name) if file)
+    # A link could lead out of the work tree.
+    return [best, *(folder for folder in others if not os.path.islink(folder))]
 
 
 def gather_pending(name: Path) -> None:

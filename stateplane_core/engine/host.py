@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any, NamedTuple
 
 from stateplane_core.base.errors import InvalidInputError
+from stateplane_core.base.locks import holding_off_forks
 from stateplane_core.base.text import mend, one_line
 from stateplane_core.capture.call import ToolCall, tool_call
 from stateplane_core.context.wording import Wording
@@ -32,6 +33,7 @@ class SubAgent(NamedTuple):
 Actor = str | SubAgent | None
 
 
+@holding_off_forks
 class Host:
     """Its methods may wait for the store or for git, so async callers use a thread.
 

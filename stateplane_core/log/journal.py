@@ -1,14 +1,15 @@
 """One session's log, and its ledger kept in step with every other writer."""
 
 import os
-import threading
 import time
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 
 from stateplane_core.base.errors import CorruptLogError, InvalidInputError
+from stateplane_core.base.locks import Lock
 from stateplane_core.events.envelope import NOBODY, Event, Origin
-from stateplane_core.events.payloads import Payload, PromptSent
+from stateplane_core.events.payloads import DiskSeen, FileChanged, Payload, PromptSent
 from stateplane_core.events.stored import (
     CHAIN_START,
     PartlyRead,
@@ -24,6 +25,7 @@ from stateplane_core.state.ledger import Ledger, put
 from stateplane_core.state.records import State
 from stateplane_core.state.reducer import apply
 from stateplane_core.state.view import view
+from stateplane_core.store import steering_mark
 from stateplane_core.store.packing import key_hash
 from stateplane_core.store.records import Batch, Blob
 from stateplane_core.store.sql import Store
@@ -33,6 +35,8 @@ Build = Callable[[Ledger], Sequence[Payload]]
 
 _SNAPSHOT_EVERY = 250
 _PROMPTS_KEPT = 8
+# Their texts rebuild prompts and diffs, and are not evidence to search.
+_UNSEARCHED = (PromptSent, FileChanged, DiskSeen)
 
 
 class Journal:
@@ -40,7 +44,7 @@ class Journal:
         self.store = store
         self.session_id = session_id
         self.workspace_id = workspace_id
-        self.lock = threading.RLock()
+        self.lock = Lock()
         self._ledger: Ledger | None = None
         self._hash = CHAIN_START
         self._snapshot_event = 0
@@ -111,6 +115,9 @@ class Journal:
             if stored:
                 self._hash = stored[-1].hash
                 self._snapshot_if_due(ledger)
+            if any(event.authority == "user" for event in events):
+                with suppress(OSError):
+                    os.utime(steering_mark(self.store.label))
             return ledger.event
 
     def _enveloped(
@@ -182,11 +189,8 @@ _journals: weakref.WeakSet[Journal] = weakref.WeakSet()
 
 def _recover_after_fork() -> None:
     for journal in _journals:
-        if journal.lock.acquire(blocking=False):
-            journal.lock.release()
-        else:
-            # A thread that did not come along holds it, and may have left the ledger half changed.
-            journal.lock = threading.RLock()
+        # A thread that did not come along may have left the ledger half changed.
+        if journal.lock.was_abandoned:
             journal._ledger = None
 
 
@@ -199,8 +203,7 @@ def batch_of(
 ) -> Batch:
     """Events with their lookup keys, and with those of the texts that they name."""
     blobs = {
-        # Our own blocks are kept to rebuild prompts, and are not evidence to search.
-        hash: Blob(hash, event.number, texts[hash], not isinstance(event.payload, PromptSent))
+        hash: Blob(hash, event.number, texts[hash], not isinstance(event.payload, _UNSEARCHED))
         for event in events
         for hash in event.payload.blob_hashes()
         if hash in texts

@@ -10,7 +10,7 @@ from stateplane_core.events.envelope import DEFAULT_WORKSPACE
 from stateplane_core.store.address import is_postgres, label_of
 from stateplane_core.store.sql import Store
 
-__all__ = ["label_of", "open_store", "own_workspace_id", "pending_folders"]
+__all__ = ["label_of", "open_store", "own_workspace_id", "pending_folders", "steering_mark"]
 
 
 def open_store(target: str | os.PathLike[str], *, create: bool) -> Store:
@@ -34,6 +34,11 @@ def pending_folders(target: str | os.PathLike[str]) -> list[Path]:
         return locations.pending_folders(Path(label))
     cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     return [Path(cache, "stateplane", "pending", fingerprint(label)).absolute()]
+
+
+def steering_mark(target: str | os.PathLike[str]) -> Path:
+    """If this file exists, each user's event touches it, so a hook need not open the store."""
+    return Path(f"{pending_folders(target)[0]}.steered")
 
 
 def own_workspace_id(folder: Path | None, target: str | os.PathLike[str]) -> str:

@@ -6,14 +6,14 @@ import threading
 import time
 import weakref
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from stateplane_core.base import locks
 from stateplane_core.store import sqlite_file, sqlite_home, work_tree
 
 _everyone: "weakref.WeakSet[SharedConnection]" = weakref.WeakSet()
-_held_for_fork: "list[SharedConnection]" = []
 # Also keeps one thread from connecting to a file that another is still creating.
 _joining = threading.RLock()
 
@@ -23,10 +23,11 @@ class SharedConnection:
         self._name = self._path = name
         self._has_folder = True
         self._create = create
+        # A fork waits for this one however long it takes.
         self._lock = threading.RLock()
         self._connection: sqlite3.Connection | None = None
         self._file: tuple[int, int] | None = None
-        with _joining:
+        with locks.busy, _joining:
             _everyone.add(self)
             self.rows("SELECT 1")
 
@@ -106,25 +107,15 @@ class SharedConnection:
         return status.st_dev, status.st_ino
 
 
-def _close_before_fork() -> None:
+@contextmanager
+def _all_closed() -> Iterator[None]:
     # A child inherits SQLite's belief that it holds the file's locks, but not the locks. Even a new
     # connection there would lose its writes when the parent closed the file.
-    _joining.acquire()
-    for shared in list(_everyone):
-        shared._lock.acquire()
-        _held_for_fork.append(shared)
-        shared.close()
+    with _joining, ExitStack() as held:
+        for shared in list(_everyone):
+            held.enter_context(shared._lock)
+            shared.close()
+        yield
 
 
-def _release_after_fork() -> None:
-    while _held_for_fork:
-        _held_for_fork.pop()._lock.release()
-    _joining.release()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=_close_before_fork,
-        after_in_parent=_release_after_fork,
-        after_in_child=_release_after_fork,
-    )
+locks.around_fork.append(_all_closed)

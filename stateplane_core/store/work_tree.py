@@ -14,7 +14,8 @@ from stateplane_core.base import locations
 def ignore_folder(folder: Path) -> None:
     ignore = folder / ".gitignore"
     with suppress(OSError):
-        if folder.name == locations.STORE_PATH.parent.name and not _has_content(ignore):
+        is_ours = folder.name == locations.STORE_PATH.parent.name and not ignore.is_symlink()
+        if is_ours and not _has_content(ignore):
             ignore.write_text("*\n")
 
 
@@ -51,7 +52,11 @@ def _has_content(file: Path) -> bool:
 def _is_stashed(git_folder: Path) -> bool:
     def git(*arguments: str, lines: str = "") -> str:
         command = ["git", f"--git-dir={git_folder}", *arguments]
-        done = subprocess.run(command, input=lines.encode(), capture_output=True, timeout=5)
+        # Fetching a missing object would run what the repository configures.
+        env = {**os.environ, "GIT_ALLOW_PROTOCOL": ""}
+        done = subprocess.run(
+            command, input=lines.encode(), env=env, capture_output=True, timeout=5
+        )
         return done.stdout.decode("ascii", "replace")
 
     if not any((git_folder / mark).exists() for mark in ("logs/refs/stash", "reftable")):

@@ -1,10 +1,10 @@
 """Pointing an agent's own `pytest` calls at the agent's session, through the environment."""
 
 import os
-import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
+from stateplane_core.base.locks import Lock
 from stateplane_core.store import label_of
 
 SESSION = "STATEPLANE_SESSION"
@@ -12,7 +12,7 @@ DB = "STATEPLANE_DB"
 WORKSPACE_ID = "STATEPLANE_WORKSPACE_ID"
 ROOT = "_STATEPLANE_ROOT"
 
-_lock = threading.Lock()
+_lock = Lock()
 _running: list[Mapping[str, str]] = []
 _users_own: dict[str, str | None] = {}
 

@@ -8,6 +8,7 @@ from contextlib import closing
 
 import pytest
 
+from stateplane_core.base import locks
 from stateplane_core.base.errors import CorruptLogError, InvalidInputError, StoreError
 from stateplane_core.base.text import fingerprint
 from stateplane_core.events.payloads import GoalCompleted, GoalSet, Observed, ToolCalled
@@ -169,7 +170,8 @@ def test_a_forked_child_keeps_writing_after_its_parent_closes(store, target):
 
 
 @forks
-def test_a_child_forked_while_another_thread_holds_the_journal_can_write(store):
+def test_a_child_forked_while_another_thread_holds_the_journal_can_write(store, monkeypatch):
+    monkeypatch.setattr(locks, "FORK_WAIT_SECONDS", 0)
     log = journal(store)
     held, done = threading.Event(), threading.Event()
 
