@@ -16,6 +16,7 @@ import shutil
 import socket
 import subprocess
 import tempfile
+import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -43,6 +44,11 @@ def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]
+
+
+def _is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 class PostgresServer:
@@ -90,6 +96,28 @@ class PostgresServer:
         """`mode="immediate"` is a crash: the next start recovers from the write-ahead log."""
         if (self.folder / "data" / "postmaster.pid").exists():
             self._run("pg_ctl", "stop", "--wait", f"--mode={mode}")
+
+    @contextmanager
+    def pooler(self):
+        """PgBouncer in transaction mode, with two server connections taken in turn. Its port."""
+        if not (program := shutil.which("pgbouncer") or shutil.which("/usr/sbin/pgbouncer")):
+            raise PostgresUnavailable("pgbouncer is not installed")
+        port = free_port()
+        (self.folder / "users").write_text(f'"agent" "{self.password}"\n')
+        (self.folder / "pooler.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self.port}\n[pgbouncer]\n"
+            f"listen_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            "auth_type = scram-sha-256\nauth_file = users\nadmin_users = agent\n"
+            "pool_mode = transaction\ndefault_pool_size = 2\nserver_round_robin = 1\n"
+        )
+        with subprocess.Popen([program, "-q", "pooler.ini"], cwd=self.folder, **self._user) as run:
+            try:
+                while not _is_listening(port):
+                    assert run.poll() is None, "pgbouncer did not start"
+                    time.sleep(0.01)
+                yield port
+            finally:
+                run.kill()
 
     def _execute(self, sql):
         import psycopg
@@ -140,6 +168,10 @@ def postgres():
     try:
         return _shared_server()
     except PostgresUnavailable as reason:
-        if os.environ.get("STATEPLANE_REQUIRE_POSTGRES") == "1":
-            pytest.fail(f"STATEPLANE_REQUIRE_POSTGRES=1, but {reason}")
-        pytest.skip(str(reason))
+        go_without(reason)
+
+
+def go_without(reason):
+    if os.environ.get("STATEPLANE_REQUIRE_POSTGRES") == "1":
+        pytest.fail(f"STATEPLANE_REQUIRE_POSTGRES=1, but {reason}")
+    pytest.skip(str(reason))

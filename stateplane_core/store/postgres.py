@@ -3,18 +3,24 @@
 import json
 from base64 import b64encode
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from stateplane_core.base.errors import StoreError
 from stateplane_core.events.stored import StoredEvent
 from stateplane_core.store.migrations import missing_steps
 from stateplane_core.store.packing import compress
-from stateplane_core.store.postgres_pool import Connection, pool_for
-from stateplane_core.store.records import Batch
+from stateplane_core.store.postgres_deadline import Connection
+from stateplane_core.store.postgres_pool import pool_for
+from stateplane_core.store.records import Batch, Index
 from stateplane_core.store.sql import SESSION_ID, Store
 from stateplane_core.store.terms import ANY, index_terms
 
+T = TypeVar("T")
+
 _MIGRATION_LOCK = int.from_bytes(b"StatePln", "big")
+# Added to the deadline of a statement that goes through a whole session, or carries much.
+_UPKEEP_SECONDS = 110.0
+_SECONDS_FOR_A_CHARACTER = 1e-6
 
 # It does nothing unless the log ends where the writer believes, and so is safe to send twice.
 # Rows travel as JSON, which the client makes far faster than arrays.
@@ -54,7 +60,7 @@ class PostgresStore(Store):
                     f"no store at {self.label}. Record something first, or name another store."
                 )
             if missing_steps(version, self.label):
-                self._pool.run(self._migrate)
+                self._upkeep(self._migrate)
         except BaseException:
             self.close()
             raise
@@ -72,11 +78,14 @@ class PostgresStore(Store):
                     for table in ("events", "lookups", "blobs"):
                         self._rows(f"DELETE FROM @{table} WHERE session = ?", owner)
 
-        self._pool.run(delete)
+        self._upkeep(delete)
 
     def prune(self, session: str, before: int) -> int:
         sql = f"DELETE FROM @blobs WHERE session = {SESSION_ID} AND number < ? RETURNING 1"
-        return len(self._rows(sql, session, before))
+        return len(self._upkeep(lambda _: self._rows(sql, session, before)))
+
+    def index(self, session: str) -> Index:
+        return self._upkeep(lambda _: Store.index(self, session))
 
     def close(self) -> None:
         self._pool.users.discard(self)
@@ -85,12 +94,21 @@ class PostgresStore(Store):
 
     def _rows(self, sql: str, *parameters: object) -> list[Any]:
         sql = sql.replace("@", "stateplane_").replace("?", "%s")
+        size = sum(len(value) for value in parameters if isinstance(value, str | bytes))
 
         def fetch(connection: Connection) -> list[Any]:
-            cursor = connection.execute(sql, parameters)
+            with connection.allowing(size * _SECONDS_FOR_A_CHARACTER):
+                cursor = connection.execute(sql, parameters)
             return [] if cursor.rownumber is None else cursor.fetchall()
 
-        return self._pool.run(fetch)
+        return self._pool.run(fetch, only_reads=sql.startswith("SELECT"))
+
+    def _upkeep(self, work: Callable[[Connection], T]) -> T:
+        def patiently(connection: Connection) -> T:
+            with connection.allowing(_UPKEEP_SECONDS):
+                return work(connection)
+
+        return self._pool.run(patiently)
 
     def _candidates(self, session: str, terms: Sequence[str]) -> list[str]:
         # No GIN index: it would tax every append, and a search reads only one session's vectors.

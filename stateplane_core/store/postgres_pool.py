@@ -7,7 +7,7 @@ import threading
 import time
 import weakref
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import Any, TypeVar
 
 import psycopg
@@ -15,17 +15,20 @@ from psycopg.conninfo import conninfo_to_dict
 from psycopg_pool import ConnectionPool, PoolClosed, PoolTimeout
 
 from stateplane_core.base.errors import StoreError
+from stateplane_core.base.locks import Lock
 from stateplane_core.base.text import one_line
 from stateplane_core.store.address import malformed_url, split_url
+from stateplane_core.store.postgres_deadline import Connection, Stalled, forget_parents_waits
 
 T = TypeVar("T")
-Connection = psycopg.Connection[Any]
 
 POOL_SIZE = 16
 RESTART_WAIT_SECONDS = 5.0
 
 _MOST_TRIES = 6
 _TRY_SECONDS = 5.0
+_PROBE_SECONDS = 0.5
+_SILENCE = (Stalled, psycopg.errors.ConnectionTimeout)
 # The URL can change these. They bound the wait for a server that vanishes without a word.
 _DEFAULTS = {
     "connect_timeout": os.environ.get("PGCONNECT_TIMEOUT", "3"),
@@ -34,11 +37,7 @@ _DEFAULTS = {
     "tcp_user_timeout": "20000",
     "fallback_application_name": "stateplane",
 }
-_SETTINGS = """
-    SET lock_timeout = '5s';
-    SET idle_in_transaction_session_timeout = '60s';
-    SET default_transaction_isolation = 'read committed'
-"""
+_LOCK_WAIT = "5s"
 _WAYS_OUT = {
     "55P03": "Another client holds this session; try again.",
     "42501": "Grant this role the right, or use another.",
@@ -65,8 +64,12 @@ class Pool:
         self._down_since: float | None = float("-inf")
         self._connections: _Connections | None = None
         self._held = threading.local()
+        # Unset from a missed deadline until the server is heard from again.
+        self._answering = threading.Event()
+        self._answering.set()
+        self._probed_at = float("-inf")
 
-    def run(self, work: Callable[[Connection], T]) -> T:
+    def run(self, work: Callable[[Connection], T], *, only_reads: bool = False) -> T:
         """Call `work` with a connection, and again if that connection drops."""
         # A read from inside `work` must not wait for a second connection while it holds a lock.
         if held := getattr(self._held, "connection", None):
@@ -76,8 +79,15 @@ class Pool:
             try:
                 with connections.connection() as connection:
                     self._held.connection = connection
+                    if connection.is_behind_pooler and not only_reads:
+                        # Leaving the block commits it.
+                        connection.execute(f"BEGIN; {_settings('LOCAL')}")
                     return work(connection)
+            except Stalled as error:
+                connections.close(timeout=0)
+                raise self._silence(error) from None
             except PoolTimeout:
+                self._require_answering()
                 self._wait_for_server()
                 problem = f"{self.label} is too busy: no connection came free"
             except (psycopg.Error, UnicodeError) as error:
@@ -99,11 +109,13 @@ class Pool:
             self._connections.close()
 
     def _opened(self) -> _Connections:
+        self._require_answering()
         if not self._connections or self._connections.closed:
             self._wait_for_server()
         with _lock:
             if not self._connections or self._connections.closed:
                 self._connections = _Connections(
+                    connection_class=Connection,
                     kwargs=self._options,
                     configure=_configure,
                     min_size=0,
@@ -119,9 +131,11 @@ class Pool:
         """psycopg_pool would report a wrong password or a dead server as a late, bare time-out."""
         while True:
             try:
-                psycopg.connect(**self._options).close()
+                self._ping()
                 self._down_since = None
                 return
+            except _SILENCE as error:
+                raise self._silence(error) from None
             except (psycopg.Error, UnicodeError) as error:
                 cause = self._cause(error)
             # One outage is waited for once, not by every call during it.
@@ -133,6 +147,36 @@ class Pool:
                 )
             time.sleep(0.05)
 
+    def _ping(self) -> None:
+        # A pooler lets clients in while its server is away.
+        with closing(Connection.connect(**self._options)) as connection:
+            connection.execute("SELECT 1")
+
+    def _silence(self, error: Exception) -> StoreError:
+        self._answering.clear()
+        return StoreError(f"{self.label} is not answering: {self._cause(error)}. Check the server.")
+
+    def _require_answering(self) -> None:
+        """One stall is waited for once. After that, a call gives the server only a moment."""
+        if self._answering.is_set():
+            return
+        if time.monotonic() - self._probed_at >= _PROBE_SECONDS:
+            self._probed_at = time.monotonic()
+            with suppress(RuntimeError):
+                threading.Thread(target=self._probe, name="stateplane-probe", daemon=True).start()
+        if not self._answering.wait(_PROBE_SECONDS):
+            raise StoreError(f"{self.label} is still not answering. Check the server.")
+
+    def _probe(self) -> None:
+        try:
+            self._ping()
+        except _SILENCE:
+            return
+        except psycopg.Error:
+            # A refusal is an answer too, and the next call will report it.
+            pass
+        self._answering.set()
+
     def _cause(self, error: Exception) -> str:
         cause = str(error)
         for secret in self._secrets:
@@ -141,7 +185,22 @@ class Pool:
 
 
 def _configure(connection: Connection) -> None:
-    connection.execute(_SETTINGS)
+    # A pooler makes up the process id that it tells a client. It may give each transaction another
+    # server connection, so nothing may be left on one: no setting, and no prepared statement.
+    [(process,)] = connection.execute("SELECT pg_backend_pid()")
+    if process == connection.info.backend_pid:
+        connection.execute(_settings("SESSION"))
+    else:
+        connection.is_behind_pooler, connection.prepare_threshold = True, None
+
+
+def _settings(scope: str) -> str:
+    isolation = "transaction_isolation" if scope == "LOCAL" else "default_transaction_isolation"
+    return (
+        f"SET {scope} {isolation} = 'read committed';"
+        f"SET {scope} lock_timeout = '{_LOCK_WAIT}';"
+        f"SET {scope} idle_in_transaction_session_timeout = '60s'"
+    )
 
 
 def _parsed(url: str) -> dict[str, Any]:
@@ -152,7 +211,7 @@ def _parsed(url: str) -> dict[str, Any]:
 
 
 _pools: weakref.WeakValueDictionary[str, Pool] = weakref.WeakValueDictionary()
-_lock = threading.Lock()
+_lock = Lock()
 _parents_connections: list[_Connections | None] = []
 
 
@@ -162,12 +221,13 @@ def pool_for(url: str) -> Pool:
 
 
 def _leave_connections_to_parent() -> None:
-    global _lock
-    _lock = threading.Lock()
+    forget_parents_waits()
     for pool in list(_pools.values()):
         # Their threads did not come along, and closing them would end them for the parent too.
         _parents_connections.append(pool._connections)
         pool._connections, pool._held = None, threading.local()
+        pool._answering = threading.Event()
+        pool._answering.set()
 
 
 if hasattr(os, "register_at_fork"):

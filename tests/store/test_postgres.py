@@ -19,7 +19,7 @@ from tests.store.stores import journal, record, run_sql
 
 psycopg = pytest.importorskip("psycopg")
 
-from stateplane_core.store import postgres_pool  # noqa: E402
+from stateplane_core.store import postgres_deadline, postgres_pool  # noqa: E402
 
 # Only the request that carries the event holds this.
 APPEND = b"tool_called"
@@ -31,7 +31,7 @@ def target(postgres):
 
 
 class Relay:
-    """Carries connections to the test's server, and can cut one at a chosen message."""
+    """Carries connections to the test's server, and can cut one, or hold back all answers."""
 
     def __init__(self, port):
         self.server_port = port
@@ -40,6 +40,7 @@ class Relay:
         self.cut_at = None
         self.deliver = False
         self.requests = 0
+        self.is_mute = False
         threading.Thread(target=self.accept, daemon=True).start()
 
     def accept(self):
@@ -70,7 +71,7 @@ class Relay:
         with server:
             while data := server.recv(1 << 16):
                 with suppress(OSError):
-                    client.sendall(data)
+                    client.sendall(b"" if self.is_mute else data)
 
 
 @pytest.fixture
@@ -97,6 +98,23 @@ def test_a_dropped_connection_loses_and_doubles_nothing(store, relayed, behind, 
     assert relay.cut_at is None
     assert record(log, "last") == 3 + behind
     assert verify(store, "s") == (3 + behind, [])
+
+
+def test_a_silent_server_fails_each_call_and_the_store_recovers(relayed, monkeypatch):
+    relay, far = relayed
+    record(log := journal(far), "first")
+    with monkeypatch.context() as patch:
+        patch.setattr(postgres_deadline, "DEADLINE_SECONDS", 0.2)
+        relay.is_mute = True
+        with pytest.raises(StoreError, match="is not answering: no answer in"):
+            record(log, "written, but not acknowledged")
+        with pytest.raises(StoreError, match="is still not answering"):
+            log.ledger()
+    relay.is_mute = False
+    monkeypatch.setattr(postgres_pool, "_PROBE_SECONDS", 30)
+    far._pool._probed_at -= 30
+    assert record(log, "last") == 3
+    assert verify(far, "s") == (3, [])
 
 
 def test_an_uncontended_append_is_one_round_trip(relayed):
@@ -209,7 +227,7 @@ def test_64_sessions_share_one_pool_which_closes_with_the_last(target):
 
 
 def test_a_locked_session_holds_up_only_itself_and_not_for_ever(target, monkeypatch):
-    monkeypatch.setattr(postgres_pool, "_SETTINGS", "SET lock_timeout = '200ms'")
+    monkeypatch.setattr(postgres_pool, "_LOCK_WAIT", "200ms")
     with closing(open_store(target, create=True)) as store:
         locked, free = journal(store, "locked"), journal(store, "free")
         with psycopg.connect(target) as holder:
