@@ -49,6 +49,9 @@ def entry_of(event: Event) -> Entry:
             left = [subtask.title for subtask in payload.subtasks if subtask.status != "done"]
             done = f"{len(payload.subtasks) - len(left)} of {len(payload.subtasks)} subtasks done"
             return Entry("plan", row(done, left and f"remaining: {listed(left)}"))
+        case p.SubtaskChanged():
+            status = "deleted" if payload.is_deleted else payload.status
+            return Entry("plan", row(payload.title or f"Step {payload.id}", status))
         case p.TestsStarted():
             return Entry("tests", row(payload.command, "started"), "faint")
         case p.TestsRan():

@@ -1,22 +1,22 @@
 """One finished tool call in no framework's terms, and the effects that it may have had."""
 
 import os
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from stateplane_core.base.errors import InvalidInputError
 from stateplane_core.base.text import fingerprint, json_in, mend
+from stateplane_core.capture.notes import plan_from
 from stateplane_core.capture.paths import Paths
-from stateplane_core.events.payloads import Change, DecisionMade, PlanSet, Subtask, SummaryKind
+from stateplane_core.events.payloads import (
+    Change,
+    DecisionMade,
+    PlanSet,
+    SubtaskChanged,
+    SummaryKind,
+)
 from stateplane_core.safety.storable import map_strings, storable
-
-_TITLES = ("title", "step", "content", "task", "text", "description", "name")
-_STATUSES: dict[str, Literal["in_progress", "done"]] = {
-    **dict.fromkeys(["done", "completed", "complete", "finished"], "done"),
-    **dict.fromkeys(["in_progress", "active", "doing", "started"], "in_progress"),
-}
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,18 @@ class Ran:
     # Empty for more output from a process that an earlier call started.
     command: str
     cwd: str | None = None
+
+
+@dataclass(frozen=True)
+class Polled:
+    """A look at a command that an earlier call left running."""
+
+    process: str
+    # Of its output: what is new since the last look, all of it, some of it, or none.
+    shows: Literal["new", "all", "part", "none"] = "new"
+    # It typed a line, which may be a command of its own.
+    types: bool = False
+    kills: bool = False
 
 
 @dataclass(frozen=True)
@@ -51,7 +63,8 @@ class Edited:
     summary_kind: SummaryKind = "text"
 
 
-Effect = Ran | Viewed | Searched | Edited | PlanSet | DecisionMade
+Note = PlanSet | SubtaskChanged | DecisionMade
+Effect = Ran | Polled | Viewed | Searched | Edited | Note
 
 
 def started_in(folder: str, effect: Effect) -> Effect:
@@ -149,46 +162,3 @@ def _text(name: str, value: object) -> str:
     if not isinstance(text, str) or not text.strip():
         raise InvalidInputError(f"{name}: give a string that is not empty (got {value!r:.60})")
     return text
-
-
-def plan_from(items: object) -> PlanSet | None:
-    """None unless every item is a step: half a plan would drop the rest."""
-    items = _decoded(items)
-    if not isinstance(items, list | tuple):
-        return None
-    subtasks = []
-    for item in items:
-        fields = item if isinstance(item, Mapping) else {"title": item}
-        title = next((fields[key] for key in _TITLES if _is_filled(fields.get(key))), None)
-        if title is None:
-            return None
-        status = re.sub("[ -]", "_", str(fields.get("status", "")).lower())
-        if fields.get("done") is True or fields.get("completed") is True:
-            status = "done"
-        if status not in ("cancelled", "canceled"):
-            subtasks.append(Subtask(title=title, status=_STATUSES.get(status, "pending")))
-    return PlanSet(subtasks=tuple(subtasks))
-
-
-def decision_from(arguments: Mapping[str, Any]) -> DecisionMade | None:
-    if not _is_filled(arguments.get("title")):
-        return None
-    rationale, supersedes = arguments.get("rationale"), arguments.get("supersedes")
-    paths = _decoded(arguments.get("applies_to"))
-    return DecisionMade(
-        title=arguments["title"],
-        rationale=rationale if isinstance(rationale, str) else "",
-        applies_to=tuple(filter(_is_filled, paths if isinstance(paths, list | tuple) else [paths])),
-        supersedes=supersedes if _is_filled(supersedes) else None,
-    )
-
-
-def _decoded(value: object) -> Any:
-    """Models sometimes send a list as its JSON text."""
-    is_list = isinstance(value, str) and value.startswith("[")
-    decoded = json_in(str(value)) if is_list else None
-    return value if decoded is None else decoded
-
-
-def _is_filled(value: object) -> bool:
-    return isinstance(value, str) and bool(value.strip())

@@ -3,19 +3,21 @@
 import re
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from stateplane_core.capture.call import (
     Edited,
     Effect,
+    Polled,
     Ran,
     Searched,
     ToolCall,
     Viewed,
-    decision_from,
-    plan_from,
 )
+from stateplane_core.capture.code_mode import cell_id
 from stateplane_core.capture.edits import edit_from_diff, edits_in_patch, moved
+from stateplane_core.capture.notes import note_from
 from stateplane_core.capture.shell.options import names
 from stateplane_core.events.payloads import Change
 
@@ -27,7 +29,7 @@ _NEW = """new_string new_str newText new_text newString new replacement replace 
     new_source""".split()
 _OLD = "old_string old_str oldText old_text oldString old search find".split()
 _CONTENT = "content contents file_text text code new_content data source".split()
-_COMMAND = "command cmd commands command_line script argv args code input".split()
+_COMMAND = "command cmd commands command_line script argv args code input keystrokes".split()
 _FOLDER = "cwd workdir working_directory working_dir directory dir_path".split()
 
 _NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
@@ -39,7 +41,13 @@ _TEST_TARGETS = frozenset(_PATH) | names(
     """target targets paths test tests test_path test_file test_id node_id selector args arguments
     extra_args options"""
 )
-_PLAN_LISTS = ("subtasks", "todos", "plan", "task_list", "tasks", "steps", "items")
+_PROCESS = ("session_id", "bash_id", "shell_id", "task_id", "cell_id", "pid")
+_POLLS = {
+    **dict.fromkeys(["write stdin", "bash output"], Polled("")),
+    **dict.fromkeys(["task output", "bash output tool"], Polled("", "all")),
+    **dict.fromkeys(["kill shell", "kill bash", "task stop"], Polled("", "none", kills=True)),
+    "task notification": Polled("", "none"),
+}
 _OPERATIONS: dict[str, Change] = {
     "create_file": "created",
     "update_file": "modified",
@@ -60,30 +68,28 @@ _FILE_WORDS |= names(
 
 def known_effects(call: ToolCall) -> Sequence[Effect] | None:
     words = _name_words(call.name)
-    for read in (_notes, _commands, _tests, _file_tool):
+    if note := note_from(words, call.arguments, call.output):
+        return [note]
+    for read in (_polls, _commands, _tests, _file_tool):
         if effects := read(words, call.arguments):
             return effects
     return None
 
 
-def _notes(words: list[str], arguments: Mapping[str, Any]) -> Sequence[Effect]:
-    if words[-3:] == ["stateplane", "record", "decision"]:
-        decision = decision_from(arguments)
-        return [decision] if decision else []
-    if not {"plan", "todo", "todos", "subtasks", "tracker"}.intersection(words):
+def _polls(words: list[str], arguments: Mapping[str, Any]) -> Sequence[Effect]:
+    name = " ".join(words)
+    ids = (arguments.get(key) for key in _PROCESS)
+    process = next((str(each)[:100] for each in ids if isinstance(each, str | int)), "")
+    if name == "wait" and "cell_id" in arguments:
+        return [Polled(cell_id(process))]
+    if name not in _POLLS:
         return []
-    # These give part of a plan, or none, and what we keep is the whole.
-    if {"add", "append", "read", "get", "delete"}.intersection(words) or arguments.get("merge"):
-        return []
-    if arguments.get("command") == "view":
-        return []
-    plan = next(filter(None, (plan_from(arguments.get(key)) for key in _PLAN_LISTS)), None)
-    return [plan] if plan else []
+    poll = replace(_POLLS[name], process=process, types="\n" in str(arguments.get("chars")))
+    return [replace(poll, shows="part") if arguments.get("filter") else poll]
 
 
 def _commands(words: list[str], arguments: Mapping[str, Any]) -> Sequence[Effect]:
-    is_keystrokes = arguments.get("is_input") in (True, "true")
-    if words in (["write", "stdin"], ["bash", "output"]) or is_keystrokes:
+    if arguments.get("is_input") in (True, "true"):
         return [Ran("")]
     if isinstance(action := arguments.get("action"), Mapping):
         arguments = action
@@ -134,7 +140,7 @@ def _words_in(value: object) -> list[str]:
 
 
 def _file_tool(words: list[str], arguments: Mapping[str, Any]) -> Sequence[Effect]:
-    path = _text_of(arguments, _PATH)
+    path = _text_of(arguments, (*_PATH, "dir_path") if _SEARCHES.intersection(words) else _PATH)
     is_about_files = bool(words) and (_FILE_WORDS.issuperset(words) or "file" in words)
     if edits := _patch(words, arguments, path):
         return edits
@@ -177,7 +183,8 @@ def _patch(words: list[str], arguments: Mapping[str, Any], path: str | None) -> 
         return []
     if isinstance(operation := arguments.get("operation"), Mapping):
         arguments, path = operation, _text_of(operation, _PATH)
-    diff = _text_of(arguments, ("diff", "patch", "input", "patch_text", "patchText")) or ""
+    diff = _text_of(arguments, ("diff", "patch", "input", "patch_text", "patchText", "command"))
+    diff = diff or ""
     if path and (change := _OPERATIONS.get(_text_of(arguments, ("type",)) or "")):
         edit, new_path = edit_from_diff(path, change, diff), _text_of(arguments, ("move_to",))
         return [moved(edit, new_path) if new_path else edit]

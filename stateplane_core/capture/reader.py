@@ -6,34 +6,33 @@ from dataclasses import replace
 from itertools import chain, islice
 
 from stateplane_core.base.text import counted, one_line
-from stateplane_core.capture.call import Edited, Effect, Ran, Searched, ToolCall, Viewed
+from stateplane_core.capture.background import process_writing, result_in, without_line_numbers
+from stateplane_core.capture.call import (
+    Edited,
+    Effect,
+    Note,
+    Polled,
+    Ran,
+    Searched,
+    ToolCall,
+    Viewed,
+)
 from stateplane_core.capture.edits import claim_of, written_by
 from stateplane_core.capture.paths import Paths, is_absolute, is_source
-from stateplane_core.capture.reading import Reading
-from stateplane_core.capture.shell.command import matches_source, read_command
+from stateplane_core.capture.reading import Progress, Reading
+from stateplane_core.capture.refusals import denies_edit, is_error, is_refusal
+from stateplane_core.capture.shell.command import matches_source
+from stateplane_core.capture.shell.processes import read_process
 from stateplane_core.capture.wrappers import Unwrapped, nth_command, plain, unwrap
 from stateplane_core.events.payloads import DecisionMade, FileChanged, PlanSet
 
 _LONGEST_LINE = 160
 _MOST_EFFECTS = 500
-_HARNESS_ERRORS = ("<tool_use_error>", "An error occurred while running the tool")
 _INFORMATIVE = re.compile(
     r"^(?!Here's the result of running|<NOTE>|@@ |(?:stdout|stderr|ERROR):$)[^\w\n]*+\w.*+",
     re.M | re.I,
 )
-# A viewed file may start with any words, so only these mean that a view failed.
-_ERROR = re.compile(
-    r"\s*+(?:(?:Error|ERROR)(?::| (?!\d))|<tool_use_error>|An error occurred|File does not exist"
-    r"|ENOENT|EISDIR|File not found|No such file|\[Errno \d|The path .{1,300} does not exist"
-    r"|Invalid `|\w{1,40}Error(?::|\())"
-)
-_EDIT_ERROR = re.compile(
-    r"(?i)\b(?:error|errors|failed|failure|invalid|denied|rejected|refused|blocked|cannot|can't"
-    r"|could not|couldn't|unable|not found|no match|no replacement|no changes|did not|does not"
-    r"|doesn't|not allowed|not unique|already exists|must be|traceback|found \d++ (?:match|occ))"
-)
-_EDIT_SUCCESS = re.compile(r"(?i)(?<!un)(?<!not )success(?!\W{1,4}false)|has been (?:edit|updat)ed")
-_PATH_OR_QUOTE = re.compile(r"(?<!\S)\S{0,300}[/.]\w\S*+|\"error\": ?(?:null|false)")
+_OVERWROTE = re.compile(r"has been updated|[Oo]verwrote")
 _LISTING = ("Here's the files and directories", "Here are the files and directories")
 # deepagents calls its project's folder "/".
 _VIRTUAL_TOOLS = ("read_file", "write_file", "edit_file", "delete")
@@ -45,15 +44,15 @@ _VERBS = {"created": "write", "deleted": "delete", "renamed": "move to"}
 
 
 def read_call(call: ToolCall, effects: Sequence[Effect], root: str | None) -> Reading:
-    return _completed(call, _read(call, effects, plain(call.output), root))
+    return completed(call, _read(call, effects, plain(call.output), root))
 
 
 def bare_reading(call: ToolCall) -> Reading:
     """For a call that could not be understood."""
-    return _completed(call, Reading(output=plain(call.output)))
+    return completed(call, Reading(output=plain(call.output)))
 
 
-def _completed(call: ToolCall, reading: Reading) -> Reading:
+def completed(call: ToolCall, reading: Reading) -> Reading:
     first_line = _INFORMATIVE.search(reading.output, 0, 5000)
     return replace(
         reading,
@@ -74,9 +73,11 @@ def _read(call: ToolCall, effects: Sequence[Effect], output: str, root: str | No
             parts.append(_read_view(effect, call, output, paths))
         elif isinstance(effect, Searched):
             parts.append(_read_search(effect, call, output, paths))
-        elif isinstance(effect, PlanSet | DecisionMade):
+        elif isinstance(effect, Polled):
+            parts.append(_read_poll(effect, call, output, root))
+        elif isinstance(effect, Note):
             parts.append(_read_note(effect, call, output))
-    ran = [read_command(*each, root) for each in _results(call, commands, output)]
+    ran = [read_process(*each, root) for each in _results(call, commands, output)]
     if len(ran) < len(commands):
         ran = [
             replace(ran[0], summary="; ".join(each.command for each in commands), is_compound=True)
@@ -86,11 +87,13 @@ def _read(call: ToolCall, effects: Sequence[Effect], output: str, root: str | No
         failed = bool(call.exit_code or exit_code) or output.startswith(("Error", "ERROR"))
         return Reading(output=output, exit_code=exit_code, failed=failed)
     whole_output = "\n".join(part.output for part in ran) if ran else parts[0].output
-    return _combined([*parts, *ran], whole_output)
+    return combined([*parts, *ran], whole_output)
 
 
 def _results(call: ToolCall, commands: list[Ran], output: str) -> list[tuple[Ran, Unwrapped]]:
     """Each command with its own output."""
+    if commands and is_refusal(output):
+        return [(as_one_command(commands), Unwrapped(output, refused=True))]
     if len(commands) > 1:
         if chunks := _chunks(commands, output):
             # The Agents SDK states every exit code but 0.
@@ -99,16 +102,32 @@ def _results(call: ToolCall, commands: list[Ran], output: str) -> list[tuple[Ran
                 for each in map(unwrap, chunks)
             ]
             return list(zip(commands, results, strict=False))
-        script = "\n".join(f"(\n{ran.command}\n)" for ran in commands)
-        result = unwrap(output)._replace(exit_code=None)
-        return [(Ran(script, commands[0].cwd), result)]
+        return [(as_one_command(commands), unwrap(output)._replace(exit_code=None))]
     if not commands:
         return []
-    result = unwrap(output, commands[0].command)
+    result = result_in(output, commands[0].command)
+    if not result.running and not output.strip() and call.arguments.get("run_in_background"):
+        result = result._replace(running=True)
     if call.exit_code is not None:
         result = result._replace(exit_code=call.exit_code)
-    has_failed = call.failed or output.startswith(_HARNESS_ERRORS)
-    return [(commands[0], result._replace(refused=has_failed and result.exit_code is None))]
+    return [(commands[0], result._replace(refused=call.failed and result.exit_code is None))]
+
+
+def as_one_command(commands: list[Ran]) -> Ran:
+    """For commands whose outputs cannot be told apart."""
+    script = "\n".join(f"(\n{ran.command}\n)" for ran in commands)
+    return Ran(script, commands[0].cwd) if len(commands) > 1 else commands[0]
+
+
+def _read_poll(poll: Polled, call: ToolCall, output: str, root: str | None) -> Reading:
+    result = result_in(output)
+    if is_refusal(output) or (result.output == output and is_error(output) and not call.exit_code):
+        return Reading(output=output, failed=True)
+    if result.exit_code is None and not result.running:
+        # Without a word on how the command fared, only its output can show that it has ended.
+        is_told = result.unfinished or call.exit_code is not None
+        result = result._replace(exit_code=call.exit_code, running=False if is_told else None)
+    return read_process(poll, result, root)
 
 
 def _chunks(commands: list[Ran], output: str) -> list[str]:
@@ -124,7 +143,7 @@ def _chunks(commands: list[Ran], output: str) -> list[str]:
     return [*chunks[1:], output[position:].strip("\n")]
 
 
-def _combined(parts: list[Reading], output: str) -> Reading:
+def combined(parts: list[Reading], output: str) -> Reading:
     if len(parts) == 1:
         return parts[0]
     kinds = {part.kind for part in parts}
@@ -146,6 +165,7 @@ def _combined(parts: list[Reading], output: str) -> Reading:
         written=tuple(chain(*(part.written for part in parts))),
         branch_payloads=tuple(chain(*(part.branch_payloads for part in parts))),
         facts=tuple(chain(*(part.facts for part in parts))),
+        progress=tuple(chain(*(part.progress for part in parts))),
     )
 
 
@@ -163,6 +183,10 @@ def _read_view(view: Viewed, call: ToolCall, output: str, paths: Paths) -> Readi
     if output.startswith(_LISTING):
         return _read_search(Searched("", view.path), call, output, paths)
     failed = _has_failed(call, output)
+    if not failed and (process := process_writing(view.path)):
+        poll = Polled(process, "part" if view.lines else "all")
+        result = Unwrapped(without_line_numbers(output), running=None)
+        return Reading(summary=f"read {path}", output=output, progress=(Progress(poll, result),))
     return Reading(
         kind="view",
         summary=f"read {path}:{view.lines}" if view.lines else f"read {path}",
@@ -190,16 +214,15 @@ def _read_search(search: Searched, call: ToolCall, output: str, paths: Paths) ->
 
 def _read_edits(edits: Sequence[Edited], call: ToolCall, output: str, paths: Paths) -> Reading:
     output, exit_code, *_ = unwrap(output)
-    first_line = _PATH_OR_QUOTE.sub("", output.lstrip()[:1000].partition("\n")[0])
-    says_so = _EDIT_ERROR.search(first_line) and not _EDIT_SUCCESS.search(first_line)
-    failed = bool(_has_failed(call, output) or exit_code or says_so)
+    failed = bool(call.failed or call.exit_code or exit_code or denies_edit(output))
+    first_line = output[:1000].partition("\n")[0]
     claims: dict[str, FileChanged] = {}
     written = []
     for edit in edits:
         claim = claim_of(edit, paths).model_copy(
             update={"path": paths.spell(_real(edit.path, call, paths))}
         )
-        if claim.change == "created" and "has been updated" in first_line:
+        if claim.change == "created" and _OVERWROTE.search(first_line):
             claim = claim.model_copy(update={"change": "modified"})
         claims.setdefault(claim.path, claim)
         written += written_by(edit, claim)
@@ -219,13 +242,15 @@ def _read_edits(edits: Sequence[Edited], call: ToolCall, output: str, paths: Pat
     )
 
 
-def _read_note(payload: PlanSet | DecisionMade, call: ToolCall, output: str) -> Reading:
+def _read_note(payload: Note, call: ToolCall, output: str) -> Reading:
     failed = _has_failed(call, output) or output.startswith("Error")
     if isinstance(payload, PlanSet):
         done = sum(subtask.status == "done" for subtask in payload.subtasks)
         summary = f"plan {counted(len(payload.subtasks), 'step')}, {done} done"
-    else:
+    elif isinstance(payload, DecisionMade):
         summary = f"decide {payload.title}"
+    else:
+        summary = f"plan step {payload.id}: {payload.status or payload.title or 'changed'}"
     return Reading(
         kind="plan",
         summary=summary,
@@ -237,7 +262,7 @@ def _read_note(payload: PlanSet | DecisionMade, call: ToolCall, output: str) -> 
 
 
 def _has_failed(call: ToolCall, output: str) -> bool:
-    return bool(call.failed or call.exit_code or _ERROR.match(output))
+    return bool(call.failed or call.exit_code or is_error(output))
 
 
 def _real(path: str, call: ToolCall, paths: Paths) -> str:

@@ -1,13 +1,15 @@
 """What one tool call did, as far as its arguments and its output tell."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
+from stateplane_core.capture.call import Note, Polled, Ran
 from stateplane_core.capture.console.report import Fault, Report
 from stateplane_core.capture.paths import Paths
 from stateplane_core.capture.runners.sightings import ToolRun
 from stateplane_core.capture.runs.scope import Scope
-from stateplane_core.events.payloads import DecisionMade, FileChanged, PlanSet
+from stateplane_core.capture.wrappers import Unwrapped
+from stateplane_core.events.payloads import FileChanged
 
 Kind = Literal["shell", "view", "search", "edit", "plan", "other"]
 
@@ -47,6 +49,13 @@ class CommandResult:
 Fact = FileChanged | ConsoleRun | ToolRun | CommandResult
 
 
+class Progress(NamedTuple):
+    """A command that this call left running, or a look at one that an earlier call did."""
+
+    effect: Ran | Polled
+    result: Unwrapped
+
+
 @dataclass(frozen=True)
 class Reading:
     """What one tool call did, as far as its arguments and its output tell."""
@@ -71,9 +80,12 @@ class Reading:
     current_file: str | None = None
     may_write: bool = True
     written: tuple[Written, ...] = ()
-    branch_payloads: tuple[PlanSet | DecisionMade, ...] = ()
+    branch_payloads: tuple[Note, ...] = ()
     # In the order in which they took place.
     facts: tuple[Fact, ...] = ()
+    progress: tuple[Progress, ...] = ()
+    # The call that started the command, if an earlier one did.
+    started_event: int | None = None
 
     @property
     def edits(self) -> tuple[FileChanged, ...]:

@@ -13,8 +13,11 @@ _STATUS = (
     r"[\[(]?(?:(?:command|process) (?:\w+ with )?)?(?:exit(?:ed)?|return)(?: with)?"
     rf"(?:[ _]?(?:code|status)[:=]?|(?<=exit)[:=]|(?<=[\[(]exit)) ?{_CODE}[\])]?\.?"
 )
+_SILENCE = r"\((?:Bash completed with )?no output\)"
 _LABEL = re.compile(r"(?:OBSERVATION|Observation):[ \n]?")
-_TAGGED = re.compile(rf"<returncode>{_CODE}</returncode>\s*+")
+_TAGGED = re.compile(
+    rf"(?:<exception>(?s:.{{0,5000}}?)</exception>\s*+)?<returncode>{_CODE}</returncode>\s*+"
+)
 _ELISION = re.compile(
     r"\n?</output_head>\s*+<elided_chars>\s*+(.{0,80})\s*+</elided_chars>\s*+<output_tail>\n?"
 )
@@ -24,7 +27,7 @@ _PREAMBLE = re.compile(
 )
 _PREAMBLE_CODE = re.compile(rf"(?:Exit code:|exited with code) {_CODE}")
 _FIRST_LINE = re.compile(rf"(?:error: )?{_STATUS}(?:\n|$)(?:(?:output|stdout):[ \n])?", re.I)
-_LAST_LINE = re.compile(rf"(?:^|\n)(?:{_STATUS}|<no output>|\(no output\))\s*+\Z", re.I)
+_LAST_LINE = re.compile(rf"(?:^|\n)(?:{_STATUS}|<no output>|{_SILENCE})\s*+\Z", re.I)
 _PROMPT = re.compile(
     r"(?:\[(?:Python Interpreter|Current working directory|The command completed)[^\n]{0,300}\]"
     r"\s*+|^\S{1,80}@\S{1,300} ?[#$] \s*+)++\Z",
@@ -32,7 +35,10 @@ _PROMPT = re.compile(
 )
 _UNFINISHED = re.compile(
     r"^(?:Process running with session|Command running in background|status: timeout"
-    r"|Command aborted|(?:Error: )?Command timed out|\[The command (?:has no new|timed out))",
+    r"|Command aborted|(?:Error: )?[Cc]ommand timed out|\[The command (?:has no new|timed out)"
+    r"|Command was (?:automatically )?cancelled|aborted by user|User aborted the command|Signal: \d"
+    r"|\w{1,5} tool terminated command|\[Request interrupted|<error>Command was aborted"
+    r"|<exception>|The last command <command>)",
     re.M,
 )
 _OBJECT = re.compile(r'\{\s*+"')
@@ -46,6 +52,12 @@ _REPR_FIELD = re.compile(
 )
 _FORM_START = re.compile(r"(?s).{0,20000}?\nDirectory: [^\n]*+\n(?:Output|Stdout): ")
 _FORM_END = re.compile(rf"\nError: .*+\nExit Code: (?:{_CODE}|\(none\))")
+_SHORT_FORM_END = re.compile(
+    rf"(?=\n[ESBP])(?:\nExit Code: {_CODE})?(?P<signal>\nSignal: \w++)?"
+    r"(?:\nBackground PIDs: .*+)?(?:\nProcess Group PGID: \d++)?\Z"
+)
+_UNTRUSTED = "<untrusted_context>"
+_SESSION = re.compile(r"running with session ID (\w{1,80})")
 _STREAM = re.compile(r"^std(?:out|err):(?: \(empty\)$| |\n|$)", re.M | re.I)
 _MOST_FIELDS = 50
 _EDGE = 1000
@@ -54,7 +66,8 @@ _EDGE = 1000
 CUT = re.compile(
     r"(?im)^[^\w\n]{0,12}(?:\d[\d,]{0,15} (?:more )?(?:char|line|byte|token)\w{0,8} (?:\w+ )?"
     r"(?:elided|truncated|omitted|cut|hidden)|(?:(?:output|observation|response) (?:was )?)?"
-    r"(?:truncated|clipped|omitted|snip)\b|showing (?:last )?lines )"
+    r"(?:truncated|clipped|omitted|snip)\b|showing (?:last )?lines |Warning: truncated output"
+    r"|Output too large)"
     r"|\.\.\. ?\[?\d{1,12} \w{1,12} truncated|…\d{1,12} \w{1,12} truncated…|<response clipped>"
 )
 
@@ -66,6 +79,10 @@ class Unwrapped(NamedTuple):
     unfinished: bool = False
     # The harness says that the call failed, and gives no exit code.
     refused: bool = False
+    # It goes on after this call. None if we cannot tell.
+    running: bool | None = False
+    # The id by which later calls ask for it.
+    process: str = ""
 
 
 def nth_command(number: int) -> str:
@@ -86,8 +103,18 @@ def unwrap(output: str, command: str = "") -> Unwrapped:
     """The command's own output, and the exit code that the harness wrote beside it."""
     unfinished = bool(_UNFINISHED.search(f"{output[:200]}\n{output[-300:]}"))
     output = _text_of_blocks(output)
+    if output.startswith(_UNTRUSTED):
+        output = output[len(_UNTRUSTED) :].rstrip().removesuffix("</untrusted_context>").strip("\n")
+    if process := _session_in(output):
+        text = _json_fields(output).get("output")
+        text = plain(text) if isinstance(text, str) else _from_lines(output)[0]
+        return Unwrapped(text, running=True, process=process)
     output, code = (
-        _from_fields(output) or _from_tags(output) or _from_form(output) or _from_lines(output)
+        _from_fields(output)
+        or _from_tags(output)
+        or _from_form(output)
+        or _from_short_form(output)
+        or _from_lines(output)
     )
     if _STREAM.match(output) or (code is not None and "\nstderr:" in output):
         output = _STREAM.sub("", output)
@@ -100,8 +127,20 @@ def unwrap(output: str, command: str = "") -> Unwrapped:
     return Unwrapped(output, code, unfinished)
 
 
+def _session_in(output: str) -> str:
+    """Codex's id for a command that is still running."""
+    if preamble := _PREAMBLE.match(output):
+        stated = _SESSION.search(preamble[0])
+        return stated[1] if stated else ""
+    fields = _json_fields(output) if '"session_id"' in output[:300] else {}
+    is_running = "output" in fields and fields.get("exit_code") is None
+    return str(fields["session_id"]) if is_running and type(fields.get("session_id")) is int else ""
+
+
 def _from_fields(output: str) -> tuple[str, int | None] | None:
     fields = _json_fields(output) or _repr_fields(output) or _tagged_fields(output)
+    if isinstance(head := fields.get("output_head"), str):
+        fields["output"] = f"{head}\n[output truncated]\n{fields.get('output_tail', '')}"
     streams = [fields.get(key) for key in ("output", "stdout", "stderr")]
     texts = [stream for stream in streams if isinstance(stream, str)]
     codes = [fields.get(key) for key in ("exit_code", "returncode", "exitCode", "return_code")]
@@ -157,6 +196,17 @@ def _from_form(output: str) -> tuple[str, int | None] | None:
         return None
     code = int(end["code"]) if end["code"] else None
     return _STREAM.sub("", output[start.end() : end.start()]), code
+
+
+def _from_short_form(output: str) -> tuple[str, int | None] | None:
+    """Its later form, which states every exit code but 0."""
+    start = max(0, len(output) - _EDGE)
+    end = _SHORT_FORM_END.search(output, start) if output.startswith("Output: ") else None
+    if not end:
+        return None
+    text = output[len("Output: ") : end.start()]
+    code = None if end["signal"] else int(end["code"] or 0)
+    return "" if text == "(empty)" else text, code
 
 
 def _from_tags(output: str) -> tuple[str, int | None] | None:

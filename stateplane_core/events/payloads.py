@@ -156,6 +156,18 @@ class HostCompacted(Payload, Spoken):
         return (self.text,) if self.text else ()
 
 
+class SubtaskChanged(Payload):
+    """For a host that numbers a plan's steps, and changes one at a time."""
+
+    type = "subtask_changed"
+    authority = "agent"
+    id: Text
+    title: Name | None = None
+    status: Literal["pending", "in_progress", "done"] | None = None
+    is_new: bool = False
+    is_deleted: bool = False
+
+
 class ProcedureSet(Payload):
     type = "procedure_set"
     authority = "agent"
@@ -300,6 +312,20 @@ class DiskSeen(Payload):
     files: dict[Text, str | None] = Field(default_factory=dict)
 
 
+class ProcessSeen(Frozen):
+    """What a call showed of a command that outlives a call."""
+
+    id: Text
+    # Given by the call that starts it.
+    command: Text | None = None
+    cwd: Text | None = None
+    # The call's evidence holds more of its output.
+    has_output: bool = True
+    exit_code: int | None = None
+    # Nothing more is to be learned of it.
+    is_over: bool = False
+
+
 class ToolCalled(Payload):
     type = "tool_called"
     authority = "tool"
@@ -327,6 +353,7 @@ class ToolCalled(Payload):
     kind: CallKind | None = None
     # Where its `cd` led, as typed.
     shell_folder: Text | None = None
+    processes: tuple[ProcessSeen, ...] = ()
 
     def lookup_keys(self) -> tuple[str, ...]:
         keys = [f"call:{self.key}"] if self.key else []

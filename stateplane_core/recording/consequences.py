@@ -32,7 +32,7 @@ from stateplane_core.recording.runs.console import (
 )
 from stateplane_core.recording.runs.places import Places
 from stateplane_core.recording.runs.runners import settle_tool_run
-from stateplane_core.state.ledger import Ledger
+from stateplane_core.state.ledger import Ledger, WorkspaceLedger
 from stateplane_core.state.reducer import apply_to_workspace
 from stateplane_core.workspace.pytest_config import Project
 from stateplane_core.workspace.watcher import Workspace
@@ -53,6 +53,7 @@ def interpret(
     if not reading.facts and not disk_changes:
         return [], {}
     outcome = _Consequences(ledger, workspace_id, workspace)
+    outcome.started_event = reading.started_event
     # A change on disk takes the place of the first claim that names it. The rest come first.
     claims = [(at, h) for at, h in enumerate(reading.facts) if isinstance(h, FileChanged)]
     dropped = {at for at, _ in claims[_MOST_CLAIMS:]}
@@ -85,6 +86,7 @@ class _Consequences:
         self.payloads: list[Payload] = []
         self.claims: dict[int, str] = {}
         self.is_last = False
+        self.started_event: int | None = None
         self._ledger, self._workspace = ledger, workspace
         self._space = ledger.workspace(workspace_id).draft()
         self._root = workspace.root.as_posix() if workspace else None
@@ -182,10 +184,23 @@ class _Consequences:
         )
 
     def _add(self, payload: Payload) -> None:
+        if self.started_event and isinstance(payload, TestsRan):
+            payload = _as_of(self.started_event, payload, self._space)
         self.payloads.append(payload)
         # Folding a large run costs as much as recording it.
         if not (self.is_last and isinstance(payload, TestsRan)):
             apply_to_workspace(self._space, payload, (), self._ledger.event + len(self.payloads))
+
+
+def _as_of(started: int, run: TestsRan, space: WorkspaceLedger) -> TestsRan:
+    """A slow run's failure is old news if a later run has passed the test."""
+    closed = {**space.resolved_failures, **space.gone_failures}
+    failures = [
+        each
+        for each in run.failures
+        if each.test_id not in closed or closed[each.test_id].event < started
+    ]
+    return run.model_copy(update={"started_event": started, "failures": tuple(failures)})
 
 
 def _says_something(run: ConsoleRun) -> bool:

@@ -12,9 +12,11 @@ from stateplane_core.base.errors import InvalidInputError
 from stateplane_core.base.text import one_line
 from stateplane_core.base.warn import warn
 from stateplane_core.capture.call import Effect, ToolCall, started_in
+from stateplane_core.capture.code_mode import script_of
 from stateplane_core.capture.known_tools import known_effects
 from stateplane_core.capture.reader import bare_reading, read_call
 from stateplane_core.capture.reading import Reading
+from stateplane_core.capture.script_reader import read_script
 
 _PROJECT = "stateplane"
 _HOOK = "stateplane_read_tool_call"
@@ -47,11 +49,17 @@ class Reader:
         self._caller: pluggy.HookCaller | None = None
 
     def read(self, call: ToolCall, root: Path | None) -> Reading:
-        try:
+        def placed_effects(call: ToolCall) -> Sequence[Effect]:
             effects = self._effects_of(call)
-            if root and self._start != ".":
-                effects = [started_in(self._start, effect) for effect in effects]
-            return read_call(call, effects, root.as_posix() if root else None)
+            is_moved = root and self._start != "."
+            return [started_in(self._start, each) for each in effects] if is_moved else effects
+
+        folder = root.as_posix() if root else None
+        try:
+            effects = placed_effects(call)
+            if not effects and (script := script_of(call)):
+                return read_script(call, script, placed_effects, folder)
+            return read_call(call, effects, folder)
         except Exception as error:
             _warn_of(error, f"a call of {call.name} is recorded without being understood")
             return bare_reading(call)

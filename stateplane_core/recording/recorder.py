@@ -17,6 +17,7 @@ from stateplane_core.log.journal import Journal
 from stateplane_core.recording.consequences import interpret
 from stateplane_core.recording.disk_changes import DiskCheck, sync_disk
 from stateplane_core.recording.hook import Reader
+from stateplane_core.recording.processes import Follower
 from stateplane_core.safety.screening import mask, risks_in
 from stateplane_core.state.ledger import Ledger
 from stateplane_core.workspace.watcher import Workspace
@@ -89,7 +90,11 @@ class Recorder:
             except StatePlaneError as error:
                 self._carry_on_without_disk(error)
                 workspace = None
+        follower = Follower(journal, call, self.root)
+        if reading.progress:
+            reading = self._followed(follower, reading)
         called, texts = _tool_called(call, reading)
+        called = called.model_copy(update={"processes": tuple(follower.seen)})
         screened = self._screen and called.evidence is not None
         risks = risks_in([call.output], source_file=reading.shows_source) if screened else []
         known: dict[str, int] = {}
@@ -112,6 +117,11 @@ class Recorder:
 
         last = journal.write(build, origin, texts)
         return next(iter(known.values()), last)
+
+    def _followed(self, follower: Follower, reading: Reading) -> Reading:
+        followed = follower.follow(reading, self.read)
+        holds_order = self._screen and mask(followed.output) is not followed.output
+        return replace(followed, outcome=reading.outcome) if holds_order else followed
 
     def _carry_on_without_disk(self, error: StatePlaneError) -> None:
         if isinstance(error, StoreError):

@@ -22,6 +22,7 @@ from stateplane_core.state.records import (
     Goal,
     Observation,
     Procedure,
+    Process,
     Risk,
     TestRun,
     TouchedFile,
@@ -74,6 +75,7 @@ class WorkspaceLedger:
     violations: dict[str, Violation] = field(default_factory=dict)
     actions: dict[int, Action] = field(default_factory=dict)
     evidence: dict[str, Evidence] = field(default_factory=dict)
+    processes: dict[str, Process] = field(default_factory=dict)
     current_file: str | None = None
     # The newest call that ran `cd`, and where that led.
     last_cd: tuple[int, str] = (0, ".")
@@ -128,6 +130,8 @@ class Ledger:
     procedures: dict[str, Procedure] = field(default_factory=dict)
     risks: dict[str, Risk] = field(default_factory=dict)
     observations: dict[str, Observation] = field(default_factory=dict)
+    # Of each workspace's or sub-agent's plan, by the numbers that its host gave them.
+    subtask_titles: dict[str, dict[str, str]] = field(default_factory=dict)
     gaps: dict[int, str] = field(default_factory=dict)
     usage: Usage = field(default_factory=Usage.model_construct)
     workspaces: dict[str, WorkspaceLedger] = field(default_factory=dict)

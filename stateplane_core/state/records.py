@@ -156,6 +156,18 @@ class Action(Frozen):
     event: int
 
 
+class Process(Frozen):
+    """A command that has outlived its call. `event` is that call's."""
+
+    id: str
+    command: str
+    cwd: str | None
+    # The evidence that holds its output so far. None stands for a part that was left out.
+    outputs: tuple[str | None, ...] = ()
+    exit_code: int | None = None
+    event: int
+
+
 class Evidence(Frozen):
     """A stored tool output."""
 

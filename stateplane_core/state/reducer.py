@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from stateplane_core.events import payloads as p
 from stateplane_core.events.envelope import Event
-from stateplane_core.state import conversations, failures, files
+from stateplane_core.state import conversations, failures, files, plans, processes
 from stateplane_core.state.files import rules_protecting
 from stateplane_core.state.ledger import (
     HISTORY,
@@ -112,6 +112,8 @@ def _apply_to_branch(draft: Ledger, event: Event) -> None:
             _decide(branch, payload, event.number)
         case p.PlanSet():
             conversations.set_plan(draft, event, payload)
+        case p.SubtaskChanged():
+            plans.change_subtask(draft, event, payload)
         case p.UserSaid() | p.AgentSaid():
             conversations.note_words(draft, event, payload)
         case p.BranchForked():
@@ -183,6 +185,8 @@ def _finish_action(space: WorkspaceLedger, call: p.ToolCalled, number: int) -> N
         put(space.evidence, call.evidence, evidence, RECENT)
     for path in call.viewed:
         put(space.viewed_files, path, ViewedFile(path=path, event=number), HISTORY // 5)
+    for seen in call.processes:
+        processes.see_process(space, seen, call.evidence, number)
     if call.shell_folder:
         space.last_cd = (number, call.shell_folder)
     space.current_file = call.current_file or space.current_file

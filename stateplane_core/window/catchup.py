@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from weakref import WeakKeyDictionary
 
 from stateplane_core.base.text import fingerprint
+from stateplane_core.capture.call import ToolCall
+from stateplane_core.capture.notifications import notifications_in
 from stateplane_core.capture.reading import Reading
 from stateplane_core.events.envelope import Origin
 from stateplane_core.events.payloads import BranchForked, DecisionMade
@@ -80,7 +82,7 @@ class CatchUp:
         self, transcript: Transcript, lineage: Lineage, conversation: str, origin: Origin
     ) -> bool:
         """Calls and words, in their order. Returns whether the disk was looked at on the way."""
-        exchanges = self._since(transcript, lineage)
+        exchanges, known = self._since(transcript, lineage), lineage.known_items
         self._carry_over(exchanges, origin)
         unseen = [exchange for exchange in exchanges if not exchange.event]
         turns = deque(turns_in(transcript, lineage.known_items, conversation))
@@ -92,14 +94,23 @@ class CatchUp:
             if words:
                 record_words(self._journal, words, origin, keep=self._keeps_words)
 
-        calls = [exchange.tool_call() for exchange in unseen]
+        placed: list[tuple[int, ToolCall, Exchange | None]] = [
+            (position, call, None)
+            for position, item in enumerate(transcript.items[known:], known)
+            if item.role == "user"
+            for call in notifications_in(item.text)
+        ]
+        placed += [(exchange.position, exchange.tool_call(), exchange) for exchange in unseen]
+        placed.sort(key=lambda each: each[0])
+        calls = [call for _, call, _ in placed]
         readings = [self._recorder.read(call) for call in calls]
         numbers = self._recorder.record_calls(
-            calls, origin, readings, before=lambda index: write_words(unseen[index].position)
+            calls, origin, readings, before=lambda index: write_words(placed[index][0])
         )
         write_words(len(transcript.items))
-        for exchange, reading, number in zip(unseen, readings, numbers, strict=True):
-            exchange.event, self._readings[exchange] = number, reading
+        for (_, _, exchange), reading, number in zip(placed, readings, numbers, strict=True):
+            if exchange:
+                exchange.event, self._readings[exchange] = number, reading
         return any(reading.edits or reading.may_write for reading in readings)
 
     def _carry_over(self, exchanges: Sequence[Exchange], origin: Origin) -> None:

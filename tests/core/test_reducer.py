@@ -28,6 +28,7 @@ PAYLOADS = {
     p.RiskReleased: {"id": names},
     p.DecisionMade: {"title": names, "supersedes": hashes},
     p.PlanSet: {"subtasks": st.tuples(st.builds(p.Subtask, title=names))},
+    p.SubtaskChanged: {"id": names, "title": hashes, "is_new": st.booleans()},
     p.ProcedureSet: {"name": names, "command": names},
     p.Observed: {"text": names},
     p.TestsStarted: {"command": names},

@@ -39,7 +39,10 @@ _SEPARATOR = re.compile(r"&&|\|\||[;\n]")
 _LONGEST_COMMAND = 2000
 
 
-def read_command(ran: Ran, result: Unwrapped, root: str | None) -> Reading:
+def read_command(
+    ran: Ran, result: Unwrapped, root: str | None, *, is_resumed: bool = False
+) -> Reading:
+    """The edits up to its first program are made at once, and the rest only when that has ended."""
     script = parse(ran.command or "_")
     steps = steps_of(script.commands, ran.cwd or ".")
     paths = paths_for(root, steps, result.output)
@@ -58,7 +61,8 @@ def read_command(ran: Ran, result: Unwrapped, root: str | None) -> Reading:
     viewed: dict[str, None] = {}
     failed_edits: dict[str, None] = {}
     current_file = piped = None
-    for at, step in enumerate(steps):
+    first_program = roles.index("program") if "program" in roles else len(steps)
+    for at, step in enumerate(steps[: first_program + 1] if result.running else steps):
         piped = piped if step.after == "|" else None
         if fates.outcomes[at] == "skipped" or step.cwd is None:
             continue
@@ -66,7 +70,7 @@ def read_command(ran: Ran, result: Unwrapped, root: str | None) -> Reading:
             continue
         if at not in elsewhere[1:-1]:
             facts += fates.results.get(at, ())
-        for edit in edits_of(step, piped):
+        for edit in () if is_resumed and at <= first_program else edits_of(step, piped):
             claim = claim_of(edit, paths, step.cwd)
             if _was_refused(edit, step, roles[at], fates, at):
                 failed_edits[claim.path] = None
