@@ -16,7 +16,7 @@ from stateplane_core.events.payloads import (
     SubtaskChanged,
     SummaryKind,
 )
-from stateplane_core.safety.storable import map_strings, storable
+from stateplane_core.safety.calls import storable_call
 
 
 @dataclass(frozen=True)
@@ -132,10 +132,11 @@ def tool_call(
     key: str | None = None,
 ) -> ToolCall:
     """The call as it may be stored: bounded, and without secrets. `arguments` may be JSON text."""
+    safe_arguments, safe_output = storable_call(_as_mapping(arguments), output)
     return ToolCall(
         name=mend(name),
-        arguments=map_strings(_as_mapping(arguments), storable),
-        output=storable(output),
+        arguments=safe_arguments,
+        output=safe_output,
         call_id=mend(call_id) if call_id else None,
         exit_code=exit_code,
         failed=failed,

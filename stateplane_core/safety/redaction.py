@@ -11,9 +11,17 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-REDACTED = "[redacted]"
+from stateplane_core.safety.named_secrets import (
+    QUOTE,
+    QUOTED,
+    Span,
+    assigned,
+    compiled,
+    is_placeholder,
+    looks_random,
+)
 
-Span = tuple[int, int]
+REDACTED = "[redacted]"
 
 # Keys that their issuer marks: the literal start, and what follows it.
 _KEYS = {
@@ -47,16 +55,19 @@ _KEYS = {
     "eyJ": r"(?:[A-Za-z0-9]++[_-]?){1,8}+\.ey[\w-]{8,}+(?:\.[\w-]*)?",  # JSON Web Token
 }
 
-# Quotes are escaped once or twice in JSON.
-_QUOTE = r"""\\{0,3}["']"""
-_QUOTED = rf"(?P<quote>{_QUOTE})(?P<quoted>[^\n]{{0,4096}}?)(?<!\\)(?P=quote)"
-_ARGUMENT = rf"""(?:{_QUOTED}|(?P<bare>[^\s"'`\\]+))"""
+_ARGUMENT = rf"""(?:{QUOTED}|(?P<bare>[^\s"'`\\]+))"""
+_IN_URL = r"""(?:(?!://)[^\s"'<>])"""
 
 # Places where a secret stands, in lower-case text: the literal start, and what follows it.
 _PLACES = {
-    "://": r"""[^\s/:"'<>]{0,256}+:(?!\d{1,5}[,?#])(?P<bare>[^\s/"'<>]{1,512})@(?=[\w\[$/{])""",
+    "://": (
+        rf"""[^\s/:"'<>]{{0,256}}+:(?!\d{{1,5}}[,?#])(?P<bare>[^\s/"'<>]{{1,512}}"""
+        # With a slash it must not be a port or a drive, and then a path that holds an "@".
+        rf"|(?!(?:\d{{1,5}}|\$?\{{\w*\}}|\$\w+|%[sd]|port|\.\.?)/)(?<!//[a-z]:){_IN_URL}{{1,512}}?)"
+        r"@(?=[\w\[$/{])"
+    ),
     "authorization": (
-        rf"(?:{_QUOTE}\]?)?[ ]?[:=,][ ]{{0,4}}b?(?:{_QUOTE})?"
+        rf"(?:{QUOTE}\]?)?[ ]?[:=,][ ]{{0,4}}b?(?:{QUOTE})?"
         r"(?:(?:basic|bearer|token|bot|apikey|negotiate)[ ]{1,4}(?![a-z]{1,12}[ ][a-z])"
         r"|(?!x-)(?=[a-z_-]{0,40}\d)(?=[\w~+/=-]{16}))(?P<bare>[\w.~+/=-]{3,})"
     ),
@@ -80,33 +91,18 @@ _PLACES = {
     ),
 }
 
-# Names that hold a secret, by a word near their end. People choose passwords, so any literal may be
-# one. A token or a key has harmless meanings too, so its value must look the part.
-_NAME_WORDS = ("pass", "pwd", "secret", "token", "key", "auth", "credential")
-_SIGN = (
-    r"(?<![^\w.-]key)"
-    rf"(?P<rest>word|wd|phrase|_base|s(?<=credentials)|)(?P<closed>{_QUOTE}\]?)?"
-    r"(?P<sign>(?::[ ]?str)?[ \t]{0,40}+(?:=>|:=|=(?!=))[ \t]{0,8}"
-    r"""|[ ]?:(?:[ \t]{1,40}|(?=["'\\])))"""
+# A server's address has no "@" in its path, so all before the last one is the password.
+_SERVERS = ("postgres", "mysql", "mariadb", "mongodb", "redis", "amqp", "mssql")
+_SERVER = (
+    rf"""[\w+]{{0,20}}://[^\s/:"'<>@]{{0,256}}+:(?!\d{{1,5}}(?:[,?#]|/\w*\?))"""
+    rf"(?P<bare>{_IN_URL}{{1,512}})@(?=[\w\[$/{{])"
 )
-_VALUE = rf"""b?{_QUOTED}|(?P<bare>(?:[^\s"'`\\&;]|[&;](?![\w.-]{{1,40}}=|[\s&]|$))+)"""
-_NAME = (
-    r"(?:(?P<password>pass(?:word|wd|phrase)|secret(?:[_.-]?key(?:_base)?)?"
-    r"|(?:db|mysql|smtp|mail|user|admin|redis|ftp|root|auth)[_.-]?(?:pass|pwd))"
-    r"|(?P<cursor>(?:page|pagination|next|continuation|sync|cancel|idempotency)_?token)"
-    r"|token|auth|credentials?|(?:api|access|private|signing|encryption|master|account|app"
-    r"|auth|client|licen[sc]e|subscription|service)[_.-]?key)\Z"
+_COOKIE_LIST = (
+    rf"(?P<header>cookie(?:{QUOTE}\]?)?[ ]?(?::|[=,](?=[ ]?b?{QUOTE}))[ ]{{0,4}}\[?|--cookie[ =]"
+    rf"|curl (?:(?!curl )[^\n]){{0,300}}? -b )b?(?:{QUOTE})?"
 )
-_PLACEHOLDER = (
-    r"(?i:\[redacted\]|[$%]\(|\$\{|\$\d\Z|%s|%\w+%\Z|\{.*\}\Z|\{\{|<.*>|x+\Z|\W*\Z|your[ _-]"
-    r"|[\w-]{1,10}\.\.\.\Z|fileb?://"
-    r"|(?:none|null|nil|true|false|yes|no|on|off|undefined|required|optional|pass)\Z)"
-    r"|\$(?:[A-Z_][A-Z_0-9]*|[a-z_]+)\Z"
-    r"|(?:[A-Z]+_)*(?:PASS|PASSWORD|PASSWD|SECRET|TOKEN|KEY|TEXT|STRING|VALUE)[\],]*\Z"
-)
-_CODE = r"[A-Za-z_][\w.]*+[(\[<]|[A-Za-z_]\w*+(?:\.[A-Za-z_]\w*+)++[,)\]}:]*\Z|\w++[,)\]}:]|[(\[{*]"
-_TYPE = r"(?:str|string|bytes|bool|boolean|int|any|text|unknown|(?:[A-Z][a-z]++\d*+)+)\Z"
-_NAMES_A_SECRET = r"(?i)[a-z_ .:/-]{0,80}(?:password|passwd|secret|token|key)[a-z_ .:/-]{0,80}\Z"
+_COOKIE = r"""(?:;[ ]?)?[\w.$%|\[\]-]{1,200}+=(?:\\?"(?=[^\s";\\]++\\?"))?(?P<value>[^\s;"'\\]*+)"""
+_COOKIE += r"""(?:\\?"(?=;))?"""
 _TEST_ID_SO_FAR = r"\.py::[\w:]++(?:\[[^\]\n]*+|[ ])\Z"
 # Above its traceback, pytest names a test without its file.
 _HEADING_SO_FAR = r"_++ (?:ERROR at \w++ of )?(?:\w++\.)*+test\w*+\[[^\]\n]*+\Z"
@@ -119,8 +115,6 @@ _PEM_BODY = (
     r"|(?:(?!-----).){1,120}?[A-Za-z0-9+/]{60,}+=*+){0,1000}+"
 )
 
-_compiled = cache(re.compile)
-
 
 def redact(text: str) -> str:
     """Replace each secret by a marker. Text without one comes back as the same object."""
@@ -128,7 +122,7 @@ def redact(text: str) -> str:
     lower = (text if text.isascii() else text.encode("ascii", "replace").decode()).lower()
     spans = [*_private_keys(text), *_keys(text)]
     # A test's id must stay exact, and a password among its parameters is a fixture.
-    guesses = (*_placed(text, lower), *_assigned(text, lower))
+    guesses = (*_placed(text, lower), *assigned(text, lower), *_cookies(text, lower))
     spans += (span for span in guesses if not _in_test_id(text, span[0]))
     parts, done = [], 0
     for start, end in sorted(spans):
@@ -141,22 +135,22 @@ def redact(text: str) -> str:
 def _in_test_id(text: str, position: int) -> bool:
     nearby = max(0, position - 400)
     start = text.rfind(".py::", nearby, position)
-    if start >= 0 and _compiled(_TEST_ID_SO_FAR).match(text, start, position):
+    if start >= 0 and compiled(_TEST_ID_SO_FAR).match(text, start, position):
         return True
     line = text.rfind("\n", nearby, position) + 1 or nearby
-    return bool(_compiled(_HEADING_SO_FAR).match(text, line, position))
+    return bool(compiled(_HEADING_SO_FAR).match(text, line, position))
 
 
 def _private_keys(text: str) -> Iterator[Span]:
     end = 0
     if "PRIVATE KEY" not in text:
         return
-    while header := _compiled(_PEM_EDGE % "BEGIN").search(text, end):
+    while header := compiled(_PEM_EDGE % "BEGIN").search(text, end):
         # The output may stop before the footer, and code may name both edges with no key between.
-        body = _compiled(_PEM_BODY).match(text, header.end())
+        body = compiled(_PEM_BODY).match(text, header.end())
         end = (body or header).end()
-        footer = _compiled(_PEM_EDGE % "END").search(text, end, end + 300)
-        short_body = _compiled(r"(?:\s|\\+[rn])+[A-Za-z0-9+/]{3}").match(text, end, end + 40)
+        footer = compiled(_PEM_EDGE % "END").search(text, end, end + 300)
+        short_body = compiled(r"(?:\s|\\+[rn])+[A-Za-z0-9+/]{3}").match(text, end, end + 40)
         if footer and (body or short_body):
             end = footer.end()
         if end > header.end():
@@ -178,77 +172,28 @@ def _key_pattern(start: str) -> re.Pattern[str]:
 
 
 def _placed(text: str, lower: str) -> Iterator[Span]:
-    for start, rest in _PLACES.items():
+    for start, rest in (*_PLACES.items(), *((scheme, _SERVER) for scheme in _SERVERS)):
         if start in lower:
-            for match in _compiled(start + rest).finditer(lower):
+            for match in compiled(start + rest).finditer(lower):
                 begin, end = match.span("bare" if match["bare"] else "quoted")
-                if not _compiled(_PLACEHOLDER).match(text[begin:end]):
+                if not is_placeholder(text[begin:end]):
                     yield begin, end
 
 
-def _assigned(text: str, lower: str) -> Iterator[Span]:
-    for word in _NAME_WORDS:
-        if word not in lower:
-            continue
-        end = 0
-        for sign in _compiled(word + _SIGN).finditer(lower):
-            if sign.start() < end:
-                continue
-            name = _compiled(_NAME).search(lower, max(0, sign.start() - 13), sign.end("rest"))
-            value = name and not name["cursor"] and _compiled(_VALUE).match(text, sign.end())
-            if name and value:
-                start, end = value.span("bare" if value["bare"] else "quoted")
-                if _is_secret(sign, value, chosen=bool(name["password"])):
-                    yield start, end
-
-
-def _is_secret(sign: re.Match[str], value: re.Match[str], *, chosen: bool) -> bool:
-    """Whether an assigned value is a literal secret, and not code or a label."""
-    text, literal = value.string, value["bare"] or value["quoted"]
-    if len(literal) < 3 or _compiled(_PLACEHOLDER).match(literal):
-        return False
-    before = text[max(0, sign.start() - 120) : sign.end("rest")]
-    before = before.rpartition("\n")[2].rpartition("\\n")[2]
-    if value["quote"]:
-        if _compiled(r"[ ]*[+%]|\.(?:join|format)\(").match(text, value.end(), value.end() + 9):
-            return False
-        if chosen:
-            return not _is_label(literal)
-        return _looks_random(literal)
-    if sign["sign"] == "=" and _compiled(r"""(?:^|[\s"'])[A-Z][A-Z0-9_]*+\Z""").search(before):
-        # A variable of the environment, unless it is an argument in a call.
-        is_argument = _compiled(r"[\w.]++(?:[(\[].*[)\],]|[,)]+)\Z").match(literal)
-        return not is_argument and (chosen or len(literal) >= (16 if literal.isalpha() else 6))
-    if _compiled(_CODE).match(literal) or (sign["closed"] and literal.isidentifier()):
-        return False
-    if not chosen:
-        return _looks_random(literal) and not _compiled(_TYPE).match(literal)
-    if _compiled(r"(?i)(?:\w{0,40}_)?(?:pass(?:word|wd)?|pwd?|secret)\d?\Z").match(literal):
-        return literal == "secret" and sign["sign"].strip() != "="
-    if _compiled(r"[\d!@#$%^&*]").search(literal):
-        return len(literal) >= 4
-    # A plain word is a variable in code, but a value in a connection string or in YAML.
-    if sign["sign"] == "=":
-        return bool(_compiled(r"(?:[?&;]|\w=[^\s,(]++[ ])\w++\Z").search(before))
-    return (
-        sign["sign"].strip() == ":"
-        and bool(_compiled(r"[\s\d:+-]*+[\w.-]++\Z").match(before))
-        and text[value.end() : value.end() + 1] in "\r\n\\"
-        and not _compiled(_TYPE).match(literal)
-    )
-
-
-def _is_label(literal: str) -> bool:
-    """A prompt, or the name of the field or variable that holds the secret."""
-    return bool(
-        _compiled(_NAMES_A_SECRET).match(literal)
-        and (literal.isupper() or literal.istitle() or " " in literal)
-    )
-
-
-def _looks_random(literal: str) -> bool:
-    if not _compiled(r"[\w.~+/=:|!@#$%^&*-]{8,}\Z", re.ASCII).match(literal):
-        return False
-    # Names have digits too (sha256, oauth2_token), but few.
-    changes = r"[A-Za-z]\d|\d[A-Za-z]|\d{3}|[a-z][A-Z](?![a-z]{2})"
-    return len(_compiled(changes).findall(literal, 0, 200)) >= 2
+def _cookies(text: str, lower: str) -> Iterator[Span]:
+    """Their values. The names stay, and so do the attributes that a server sets."""
+    end = 0
+    if "cookie" not in lower and "curl " not in lower:
+        return
+    while header := compiled(_COOKIE_LIST).search(lower, end):
+        end = header.end()
+        is_set = lower.endswith(("set-", "set_"), 0, header.start())
+        while cookie := compiled(_COOKIE).match(text, end):
+            end = cookie.end()
+            if not is_placeholder(cookie["value"]):
+                yield cookie.span("value")
+            if is_set:
+                break
+        if end == header.end() and (bare := compiled(r"[\w.~+/-]{16,}+(?![(\[])").match(text, end)):
+            end = bare.end()
+            yield from [bare.span()] if looks_random(bare[0]) else []

@@ -3,7 +3,10 @@ import random
 
 import pytest
 
+from stateplane_core.safety.calls import storable_call
 from stateplane_core.safety.redaction import redact
+from tests.chat import Chat
+from tests.window.test_memory import stored_text
 
 # Keys are put together here, so that secret scanners do not stop at this file.
 NOISE = "q7Lm2Xv9Tb4Rk8Zc1Wd6Hy3Np5Js0FgAeUoI"
@@ -46,6 +49,16 @@ PLACED = [
     ("Server=db;Password={};Encrypt=true", "swordfish"),
     ("GET /feed?access_token={}&page=2", NOISE),
     ("//registry.example/:_authToken={}", NOISE),
+    ("postgresql://app:{}@db.internal/shop", "ab/cd+Ef9"),
+    ("mysql+pymysql://app:{}@db/shop", "12/p@ss/word"),
+    ("https://me:{}@example.com/a/b@c", "wJalr/K7MDENG/bPx"),
+    ("> Cookie: sid={}", NOISE),
+    ("Set-Cookie: sid={}; Path=/; Max-Age=3600; HttpOnly", "s%3Aa1.b2"),
+    ("{{'Cookie': 'sid={0}; csrf={0}', 'Host': 'a=b'}}", "abc123"),
+    ("(b'set-cookie', b'sid={}; Path=/')", "abc123"),
+    ("curl -s -b 'sid={}' localhost", "abc123"),
+    ("assert {{'password': '{}'}} == {{'password': 'required'}}", "tulip-Anvil-9041"),
+    ("{{'token': '{}'}}", "tulip-Anvil-9041"),
     ("İstanbul 日本 \ud800 password={}", "hunter2"),
 ]
 ORDINARY = [
@@ -81,6 +94,14 @@ ORDINARY = [
     "tests/test_login.py::test_form[password=hunter2] PASSED",
     "tests/test_login.py::test_password: AssertionError",
     "Invalid password: too short",
+    "assert {'password': 'too short'} == {'password': 'required'}",
+    "E  {'password': 'Zu kurz'} != {'password': 'Pflichtfeld'}",
+    '-   "password": "must be at least 8 characters",',
+    "Errors(password='too_short', secret='missing')",
+    "cookie: str = None; cookie = jar.get(name); Set-Cookie: sid=; Max-Age=0",
+    'headers = {"Cookie": f"sid={sid}"}',
+    "https://registry.example:443/@scope/a file://C:/a/b@c http://host:${PORT}/a@b",
+    "postgresql://localhost:5432/shop?user=me@example.com",
     'HEADER = "-----BEGIN PRIVATE KEY-----"\nFOOTER = "-----END PRIVATE KEY-----"',
 ]
 PEM = ["-----BEGIN RSA PRIVATE" + " KEY-----", *[(NOISE * 2)[:64]] * 3, "Ab1=="]
@@ -137,3 +158,46 @@ def test_redacting_twice_changes_nothing_more():
 )
 def test_a_secret_that_only_its_place_gives_away_goes(around):
     assert redact(around.format("0f3a9c1d7b2e4f6a8c0d1e2f")) == around.format("[redacted]")
+
+
+SECRET = "tulip-Anvil-9041"
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"site": "shop", "password": SECRET},
+        {"site": "shop", "login": {"newPassword": SECRET, "password_confirmation": SECRET}},
+        {"site": "shop", "api_key": SECRET, "url": f"https://shop.example/?k={SECRET}"},
+        {"site": "shop", "token": SECRET},
+        {"site": "shop", "env": {"DB_PASS": SECRET}},
+        {"site": "shop", "headers": {"X-Auth-Token": [SECRET]}},
+        {"site": "shop", "headers": [{"name": "Authorization", "value": SECRET}]},
+        {"site": "shop", "cookies": {"sid": SECRET}},
+        {"site": "shop", "element": "Password field", "text": SECRET},
+        {"site": "shop", "selector": "#password", "value": SECRET},
+    ],
+)
+def test_an_argument_named_as_a_secret_is_stored_nowhere(open_session, tmp_path, arguments):
+    session = open_session(history_tokens=100)
+    chat = Chat(session)
+    long = "".join(f"line {number} of {SECRET}\n" for number in range(300))
+    chat.step(("login", {**arguments, "note": "word " * 900}, f"Signed in with {SECRET}.\n{long}"))
+    chat.busy(4)
+    chat.send()
+    assert "shop" in stored_text(session) and SECRET not in stored_text(session)
+
+
+def test_other_arguments_stay():
+    arguments = {
+        "token": "NAME",
+        "key": "a1b2c3d4e5",
+        "max_tokens": 4096,
+        "auth": "oauth2",
+        "password": "$DB_PASSWORD",
+        "page_token": "a1b2c3d4e5",
+        "pwd": "/work",
+        "bypass": "all",
+        "secret": False,
+    }
+    assert storable_call(arguments, "a1b2c3d4e5") == (arguments, "a1b2c3d4e5")
