@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from stateplane.cli.invocation import Invocation
 from stateplane.cli.terminal import Line, Result, Toned, heading, section, spans
-from stateplane.report.event_rows import entry_of, sent
+from stateplane.report.event_rows import entry_of, reported, sent
 from stateplane.report.rows import CHANGE_PARTS, STATE_PARTS, row, row_of, rows_in, saving
 from stateplane_core.base.text import counted
 from stateplane_core.engine.arguments import in_order
@@ -44,19 +44,25 @@ def recall(call: Invocation) -> Result:
     return Result({"query": query, "text": text}, [text])
 
 
-def usage_line(journal: Journal, usage: Usage) -> str:
+def usage_lines(journal: Journal, usage: Usage) -> Iterator[str]:
+    if not usage.prompts:
+        return
     _, last = prompt_at(journal, usage.last_prompt_event)
-    return (
-        f"{counted(usage.prompts, 'prompt')}: {usage.sent_tokens:,} tokens "
+    yield (
+        f"{counted(usage.prompts, 'prompt')}, estimated: {usage.sent_tokens:,} tokens "
         f"{sent(observe_only=last.observe_only)}, against {usage.full_tokens:,} for a full replay "
         f"({saving(usage.sent_tokens, usage.full_tokens)})"
     )
+    if usage.reported_prompts:
+        is_all = usage.reported_prompts == usage.prompts
+        share = "" if is_all else f", for {usage.reported_prompts:,} of them"
+        counts = reported(usage.input_tokens, usage.cached_tokens, usage.output_tokens)
+        yield f"The provider counted{share}: {counts}"
 
 
 def _state_lines(journal: Journal, state: State) -> Iterator[Line]:
     yield heading(f'Session "{journal.session_id}" after event {state.event}')
-    if state.usage.prompts:
-        yield usage_line(journal, state.usage)
+    yield from usage_lines(journal, state.usage)
     for part, rows in rows_in(state, STATE_PARTS):
         yield from section(part.heading, rows, part.tone)
     yield from section("Current file", [row(state.current_file)] if state.current_file else [])

@@ -1,21 +1,28 @@
 """What the model gets: `context` and `receipt`."""
 
 from collections.abc import Iterator
+from textwrap import indent
 
-from stateplane.cli.history import usage_line
+from stateplane.cli.history import usage_lines
 from stateplane.cli.invocation import Invocation
-from stateplane.cli.terminal import Line, Result, heading, note, section
-from stateplane.report.event_rows import sent
-from stateplane.report.rows import item_row, row, row_of
+from stateplane.cli.terminal import Line, Result, heading, note, section, spans
+from stateplane.report.event_rows import reported, sent
+from stateplane.report.rows import Row, item_row, row, row_of
 from stateplane_core.base.errors import InvalidInputError
+from stateplane_core.base.text import counted
 from stateplane_core.context.build import build_context
 from stateplane_core.context.policy import StatePlaneContextPolicy
 from stateplane_core.context.receipt import EXPLANATIONS, Receipt
 from stateplane_core.engine.arguments import session_policy
+from stateplane_core.events.payloads import ToolCalled
 from stateplane_core.log.journal import Journal
-from stateplane_core.state.records import State
+from stateplane_core.state.records import State, recall_id
+from stateplane_core.window import step_forms
 from stateplane_core.window.explain import past_prompt
 from stateplane_core.window.layout import Layout, prompt_at
+from stateplane_core.window.prompt_log import usage_for
+
+_CALLS_SHOWN = 10
 
 
 def context(call: Invocation) -> Result:
@@ -33,10 +40,9 @@ def receipt(call: Invocation) -> Result:
     layout, account = account_of(journal, state, number)
     lines = [heading(title_of(journal, state, number)), *_receipt_lines(account)]
     if layout:
-        updates = [row(line, f"event {event}") for event, line in update_lines(layout)]
-        lines += section("Updates since the context", updates)
+        lines += [*_step_lines(journal, number, layout), *_update_lines(layout)]
     if state.usage.prompts:
-        lines += ["", usage_line(journal, state.usage)]
+        lines += ["", *usage_lines(journal, state.usage)]
     return Result(account, lines)
 
 
@@ -56,14 +62,41 @@ def title_of(journal: Journal, state: State, prompt: int) -> str:
     if not prompt:
         return f"The context that a model would get after event {state.event}"
     _, past = prompt_at(journal, prompt)
-    verb = sent(observe_only=past.observe_only)
-    return f"The prompt at event {prompt}: {past.sent_tokens:,} tokens {verb}"
+    if not past.observe_only and (usage := usage_for(journal, prompt)):
+        size = reported(usage.input_tokens, usage.cached_tokens, usage.output_tokens)
+    else:
+        size = f"an estimated {past.sent_tokens:,} tokens {sent(observe_only=past.observe_only)}"
+    return f"The prompt at event {prompt}: {size}"
 
 
-def update_lines(layout: Layout) -> Iterator[tuple[int, str]]:
+def cut_line(layout: Layout) -> str:
+    reason = step_forms.CUT_REASONS.get(layout.cut.reason, layout.cut.reason)
+    return f"Its context dates from event {layout.blocks[0].event}, when {reason}."
+
+
+def _step_lines(journal: Journal, prompt: int, layout: Layout) -> Iterator[Line]:
+    yield from ("", cut_line(layout))
+    groups: dict[tuple[str, str], list[tuple[int, ...]]] = {}
+    for (form, reason, _), calls in reversed(step_forms.steps_of(journal, prompt, layout)):
+        groups.setdefault((form, reason), []).append(calls)
+    for (form, reason), steps in groups.items():
+        title = f"{counted(len(steps), 'step')} {form}: {step_forms.EXPLANATIONS[reason]}"
+        yield from ("", heading(title))
+        events = [event for calls in steps for event in reversed(calls) if event]
+        yield from (["  ", *spans(_call_row(journal, event))] for event in events[:_CALLS_SHOWN])
+        if len(events) > _CALLS_SHOWN:
+            yield heading(f"  and {len(events) - _CALLS_SHOWN:,} earlier", "faint")
+
+
+def _call_row(journal: Journal, number: int) -> Row:
+    event = journal.event(number)
+    call = event.payload if event else None
+    return row(call.summary or call.name if isinstance(call, ToolCalled) else "", recall_id(number))
+
+
+def _update_lines(layout: Layout) -> Iterator[Line]:
     for block in layout.blocks[1:]:
-        lines = block.text.split("\n")
-        yield from ((block.event, line[2:]) for line in lines if line.startswith("- "))
+        yield from ("", heading(f"Added at event {block.event}"), indent(block.text, "  "))
 
 
 def _receipt_lines(receipt: Receipt) -> Iterator[Line]:

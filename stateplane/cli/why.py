@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from itertools import zip_longest
 
 from stateplane.cli.invocation import Invocation
-from stateplane.cli.prompts import account_of, title_of, update_lines
+from stateplane.cli.prompts import account_of, cut_line, title_of
 from stateplane.cli.terminal import MOST_LISTED, Line, Result, Toned, heading
 from stateplane_core.base.errors import InvalidInputError
 from stateplane_core.base.models import Frozen
@@ -13,22 +14,29 @@ from stateplane_core.context.candidates import ACTIONS, EVIDENCE, Candidate, can
 from stateplane_core.context.policy import StatePlaneContextPolicy
 from stateplane_core.context.receipt import EXPLANATIONS, Receipt, ReceiptItem
 from stateplane_core.context.wording import MESSAGE_CHARS, Wording
-from stateplane_core.events.envelope import Event
 from stateplane_core.events.payloads import ToolCalled
 from stateplane_core.log.journal import Journal
 from stateplane_core.state.records import State, recall_id
+from stateplane_core.window import step_forms
 from stateplane_core.window.layout import Layout, prompt_at
+from stateplane_core.window.step_forms import StepForm
 
 _RECALL_ID = re.compile(r"out-(\d{1,15})")
 # Beside the receipt's reasons: whether the item was in the prompt, and why.
 _REASONS = {
     "update": (True, "an update told the model of it"),
     "digest": (True, "the digest of the steps that were cut has this line"),
-    "recent_step": (True, "its step is among the recent ones, which are sent with their output"),
-    "cut": (False, "a cut dropped its step; the model can still recall the output"),
+    "listed": (True, "the context has this line for steps that a cut left out"),
     "since_cut": (False, "it came after the last fresh context, and no update names it"),
     "later": (False, "it was recorded after this prompt"),
 }
+# For a tool call, by its step's form: the reason's name, and what was sent.
+_FORMS = {
+    "whole": ("whole_step", "its step was sent whole"),
+    "thinned": ("thinned_step", "its step was thinned, and kept"),
+    "listed": ("cut", "the model can only recall its output. A cut left its step out"),
+}
+_SENT_LINES = 8
 
 
 class Finding(Frozen):
@@ -37,6 +45,8 @@ class Finding(Frozen):
     included: bool
     reason: str
     explanation: str
+    # What was sent of a call's output, if a cut shortened it.
+    sent: str | None = None
 
 
 def why(call: Invocation) -> Result:
@@ -55,7 +65,8 @@ def why(call: Invocation) -> Result:
             "`stateplane receipt` lists the items, and `stateplane recall` searches tool output."
         )
     data = {"item": wanted, "prompt": prompt or None, "findings": findings}
-    return Result(data, [heading(title_of(journal, state, prompt)), *_lines(findings)])
+    title = [heading(title_of(journal, state, prompt)), *([cut_line(layout)] if layout else [])]
+    return Result(data, [*title, *_lines(findings)])
 
 
 def _in_context(receipt: Receipt, wanted: str, found: set[str]) -> Iterator[Finding]:
@@ -79,43 +90,69 @@ def _beyond_context(
     event, _ = prompt_at(journal, prompt)
     own = Journal(journal.store, journal.session_id, event.workspace)
     items = _matching(own.state(prompt, event.branch), receipt.policy, wanted)
-    # An update words things in its own way, and never shows an id.
-    names = [wanted, *(name for item in items if item.id == wanted for name in _names(item))]
-    updates = list(update_lines(layout))
-    for number, line in updates:
-        if any(_mentions(line, name) for name in names):
-            yield _finding(f"update:{number}", line, "update")
-    for line in (layout.digest or "").split("\n"):
-        if _mentions(line, wanted):
-            yield _finding("digest", line.removeprefix("- "), "digest")
     weighed = {item.id for item in (*receipt.included, *receipt.excluded)}
-    told = "\n".join(line for _, line in updates)
-    calls = [int(match[1])] if (match := _RECALL_ID.fullmatch(wanted)) else []
+    calls = {int(match[1])} if (match := _RECALL_ID.fullmatch(wanted)) else set()
+    told = set()
     for item in items:
         if item.section in (ACTIONS, EVIDENCE):
-            calls.append(item.event)
-        elif item.id not in weighed and not any(name in told for name in _names(item)):
+            calls.add(item.event)
+        elif update := _update_naming(item, layout):
+            told.add(update)
+            yield _finding(f"update:{update}", item.text, "update")
+        elif item.id not in weighed:
             yield _finding(item.id, item.text, "since_cut")
-    for call in filter(None, map(journal.event, sorted(set(filter(None, calls))))):
-        if isinstance(call.payload, ToolCalled) and (fate := _fate(journal, call, prompt, layout)):
-            yield _finding(recall_id(call.number), call.payload.summary, fate)
+    for block in (block for block in layout.blocks[1:] if block.event not in told):
+        for passage in _passages(block.text, wanted):
+            yield _finding(f"update:{block.event}", passage, "update")
+    for passage in _passages(layout.digest or "", wanted):
+        yield _finding("digest", passage, "digest")
+    for line in layout.thinning.lines if layout.thinning else ():
+        # The oldest give way to the context's budget.
+        if _mentions(line, wanted) and line in layout.blocks[0].text:
+            yield _finding("listed", line, "listed")
+    yield from _of_calls(journal, prompt, layout, calls - {0}, wanted)
 
 
-def _fate(journal: Journal, call: Event, number: int, layout: Layout) -> str | None:
-    """Where a tool call's step stood in the prompt. None if the log cannot tell."""
-    if call.number > number:
-        return "later"
-    event, prompt = prompt_at(journal, number)
-    if not prompt.position or (call.actor, call.workspace) != (event.actor, event.workspace):
-        return None
-    # The call's step began where the transcript ended at the prompt before it.
-    while event.number > call.number and prompt.parent:
-        event, prompt = prompt_at(journal, prompt.parent)
-        if event.number > call.number and prompt.position <= layout.cut.keep_from:
-            return "cut"
-    if event.number > call.number:
-        return None
-    return "recent_step" if prompt.position >= layout.cut.keep_from else "cut"
+def _update_naming(item: Candidate, layout: Layout) -> int | None:
+    """An update words things in its own way, and never shows an id."""
+    names = [item.subject or item.text, *item.members]
+    later = (block for block in layout.blocks[1:] if block.as_of >= item.event)
+    return next((b.event for b in later if any(_mentions(b.text, name) for name in names)), None)
+
+
+def _of_calls(
+    journal: Journal, prompt: int, layout: Layout, numbers: set[int], wanted: str
+) -> Iterator[Finding]:
+    """These calls, and any other whose summary or whose kept passages mention what is wanted."""
+    forms: dict[int, tuple[StepForm, str | None]] = {}
+    for form, calls in step_forms.steps_of(journal, prompt, layout):
+        forms |= {n: (form, sent) for n, sent in zip_longest(calls, form.results) if n}
+    for number in sorted(numbers | forms.keys()):
+        event = journal.event(number)
+        if event is None or not isinstance(call := event.payload, ToolCalled):
+            continue
+        found, sent = forms.get(number, (None, None))
+        if not (number in numbers or _mentions(f"{call.summary}\n{sent or ''}", wanted)):
+            continue
+        if number > prompt:
+            yield _finding(recall_id(number), call.summary, "later")
+            continue
+        if layout.cut.layout == 1:
+            found = step_forms.form_beside_digest(journal, event, prompt, layout)
+        if found:
+            yield _call_finding(recall_id(number), call.summary, found, sent)
+
+
+def _call_finding(id: str, text: str, form: StepForm, sent: str | None) -> Finding:
+    reason, what = _FORMS[form.form]
+    return Finding(
+        id=id,
+        text=text,
+        included=form.form != "listed",
+        reason="recent_step" if form == step_forms.RECENT else reason,
+        explanation=f"{what} because {step_forms.EXPLANATIONS[form.reason]}",
+        sent=sent,
+    )
 
 
 def _matching(state: State, policy: StatePlaneContextPolicy, wanted: str) -> list[Candidate]:
@@ -127,14 +164,18 @@ def _matches(item: Candidate | ReceiptItem, wanted: str) -> bool:
     return any(_mentions(text, wanted) for text in (item.id, item.text, *item.members))
 
 
-def _names(item: Candidate) -> list[str]:
-    return [item.subject or item.text, *item.members]
-
-
 def _mentions(text: str, wanted: str) -> bool:
+    return bool(re.search(_pattern(wanted), text, re.IGNORECASE))
+
+
+def _passages(text: str, wanted: str) -> list[str]:
+    """As grep finds them, in a block as it was sent."""
+    return re.findall(f"^.*{_pattern(wanted)}.*", text, re.IGNORECASE | re.MULTILINE)
+
+
+def _pattern(wanted: str) -> str:
     # "out-1" must not find "out-12".
-    end = r"(?!\d)" if wanted[-1:].isdigit() else ""
-    return bool(re.search(re.escape(wanted) + end, text, re.IGNORECASE))
+    return re.escape(wanted) + (r"(?!\d)" if wanted[-1:].isdigit() else "")
 
 
 def _finding(id: str, text: str, reason: str) -> Finding:
@@ -145,9 +186,15 @@ def _finding(id: str, text: str, reason: str) -> Finding:
 def _lines(findings: list[Finding]) -> Iterator[Line]:
     for finding in findings[:MOST_LISTED]:
         verdict = Toned("In      ", "good") if finding.included else Toned("Left out", "warn")
+        if finding.sent is not None:
+            verdict = Toned("Thinned ", "warn")
         yield ""
         yield [verdict, "  ", one_line(finding.text, MESSAGE_CHARS)]
         yield heading(f"{'':10}{finding.explanation} ({one_line(finding.id)})", "faint")
+        sent = (finding.sent or "").splitlines()
+        yield from (f"{'':10}| {line[:MESSAGE_CHARS]}" for line in sent[:_SENT_LINES])
+        if len(sent) > _SENT_LINES:
+            yield heading(f"{'':10}and {len(sent) - _SENT_LINES:,} more lines", "faint")
     if len(findings) > MOST_LISTED:
         yield ""
         yield f"and {len(findings) - MOST_LISTED:,} more; be more exact, or use --json"

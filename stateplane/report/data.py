@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from stateplane.report.event_rows import cut_summary, entry_of, run_tone
+from stateplane.report.event_rows import cut_summary, entry_of, reported, run_tone
 from stateplane.report.rows import (
     CHANGE_PARTS,
     STATE_PARTS,
@@ -34,8 +34,6 @@ from stateplane_core.window.layout import load_layout
 Json = dict[str, Any]
 
 _RUN_MARKS = {"bad": "failed", "good": "passed", "warn": "unfinished"}
-CACHE_READ = 0.1
-CACHE_WRITE = 1.25
 
 
 def page_data(journal: Journal) -> Json:
@@ -121,7 +119,7 @@ class _Fold:
         entries = [
             (event.number, entry_of(event))
             for event in events
-            if not isinstance(event.payload, (p.PromptSent, p.DiskSeen))
+            if not isinstance(event.payload, (p.PromptSent, p.UsageReported, p.DiskSeen))
             and event.number not in started
         ]
         step: Json = {
@@ -152,6 +150,8 @@ class _Fold:
             fields["previous"] = self._step_at[prompt.previous_block]
         if prompt.update:
             fields["update"] = self._texts.block(prompt.update)
+        if prompt.rules:
+            fields["rules"] = self._texts.block(prompt.rules)
         return fields
 
     def _blocks_of(self, event: Event) -> Json:
@@ -159,6 +159,8 @@ class _Fold:
         if layout is None:
             return {}
         blocks: Json = {"context": self._texts.block(layout.blocks[0].text)}
+        if layout.opening:
+            blocks["opening"] = self._texts.block(layout.opening)
         if layout.digest:
             blocks["digest"] = self._texts.block(layout.digest)
         if not self._no_receipt:
@@ -188,7 +190,10 @@ class _Fold:
         sent = sum(prompt.sent_tokens for prompt in prompts)
         full = sum(prompt.full_tokens for prompt in prompts)
         cached = cached_costs(self._prompts)
+        total = self._state.usage
+        counts = reported(total.input_tokens, total.cached_tokens, total.output_tokens)
         return {
+            "reported": total.reported_prompts and counts,
             "prompts": len(prompts),
             "observed": sum(prompt.observe_only for prompt in prompts),
             "sent": sent,
@@ -239,14 +244,25 @@ def marks_of(payload: p.Payload) -> list[str]:
 def cached_costs(prompts: dict[int, p.PromptSent]) -> tuple[int, int]:
     """Input cost in plain tokens, for our prompts and for a full replay, if no entry expires."""
     ours = full = 0.0
+    prices = _prices({})
     for prompt in prompts.values():
+        prices = _prices(prompt.cut.policy) if prompt.cut else prices
         parent = None if prompt.server_held else prompts.get(prompt.parent or 0)
         edited = prompt.cut is not None and prompt.cut.reason == "edited"
-        ours += _cost(prompt.sent_tokens, parent.sent_tokens if parent and not prompt.cut else 0)
-        full += _cost(prompt.full_tokens, parent.full_tokens if parent and not edited else 0)
+        kept = parent.sent_tokens if parent and not prompt.cut else 0
+        ours += _cost(prompt.sent_tokens, kept, *prices)
+        full += _cost(
+            prompt.full_tokens, parent.full_tokens if parent and not edited else 0, *prices
+        )
     return round(ours), round(full)
 
 
-def _cost(tokens: int, cached: int) -> float:
+def _prices(policy: Json) -> list[float]:
+    fields = StatePlaneContextPolicy.model_fields
+    names = ("cache_read_price", "cache_write_price")
+    return [policy.get(name, fields[name].default) for name in names]
+
+
+def _cost(tokens: int, cached: int, read_price: float, write_price: float) -> float:
     read = min(tokens, cached)
-    return read * CACHE_READ + (tokens - read) * CACHE_WRITE
+    return read * read_price + (tokens - read) * write_price

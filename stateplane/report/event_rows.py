@@ -7,16 +7,8 @@ from stateplane_core.base.text import counted, listed
 from stateplane_core.events import payloads as p
 from stateplane_core.events.envelope import Event
 from stateplane_core.state.records import recall_id
+from stateplane_core.window.step_forms import CUT_REASONS
 
-_CUT_REASONS = {
-    "start": "the conversation began",
-    "history": "the recent steps outgrew history_tokens",
-    "edited": "the host changed earlier messages",
-    "policy": "the policy changed",
-    "rule_revoked": "a rule was revoked",
-    "released": "quarantined lines were released",
-    "pruned": "the earlier blocks had been pruned",
-}
 # Payloads that read as the record that they become.
 _LIKE_RECORDS: dict[type[p.Payload], tuple[str, Tone | None]] = {
     p.ConstraintSet: ("rule", None),
@@ -73,8 +65,12 @@ def entry_of(event: Event) -> Entry:
         case p.BranchForked():
             return Entry("rewind", row(f"back to event {payload.at_event}", event.branch), "warn")
         case p.PromptSent():
-            block = cut_summary(payload.cut) if payload.cut else payload.update and "with an update"
+            news = (payload.update or payload.rules) and "with an update"
+            block = cut_summary(payload.cut) if payload.cut else news
             return Entry("prompt", row(_size(payload), block), "strong")
+        case p.UsageReported():
+            counts = reported(payload.input_tokens, payload.cached_tokens, payload.output_tokens)
+            return Entry("usage", row(counts, f"for the prompt at event {payload.prompt}"), "faint")
         case p.GapNoted():
             return Entry("gap", row(payload.reason), "warn")
     kind, tone = _LIKE_RECORDS.get(type(payload), (event.type, None))
@@ -88,15 +84,20 @@ def run_tone(run: p.TestsRan) -> Tone:
 
 
 def cut_summary(cut: p.Cut) -> str:
-    reason = _CUT_REASONS.get(cut.reason, cut.reason)
-    digest = f"; {counted(cut.dropped_steps, 'step')} left out" if cut.dropped_steps else ""
-    return f"a fresh context, because {reason}{digest}"
+    left_out = f"; {counted(cut.dropped_steps, 'step')} left out" if cut.dropped_steps else ""
+    return f"a fresh context, because {CUT_REASONS.get(cut.reason, cut.reason)}{left_out}"
 
 
 def sent(*, observe_only: bool) -> str:
     return "would have been sent" if observe_only else "sent"
 
 
+def reported(input: int, cached: int, output: int) -> str:
+    hits = f"{cached:,} from the cache ({cached / (input or 1):.0%})" if cached else "no cache hit"
+    return f"{input:,} input tokens, {hits}, {output:,} output tokens"
+
+
 def _size(prompt: p.PromptSent) -> str:
     verb = sent(observe_only=prompt.observe_only)
-    return f"{prompt.sent_tokens:,} tokens {verb}, against {prompt.full_tokens:,} for a full replay"
+    against = f"against {prompt.full_tokens:,} for a full replay"
+    return f"about {prompt.sent_tokens:,} tokens {verb}, {against}"

@@ -72,9 +72,7 @@ class PromptLog:
         return number
 
     def usage(self, prompt: int | None) -> UsageReported | None:
-        number = self._journal.find([f"usage:{prompt}"]).get(f"usage:{prompt}")
-        event = self._journal.event(number) if number else None
-        return event.payload if event and isinstance(event.payload, UsageReported) else None
+        return usage_for(self._journal, prompt)
 
     def _warn_if_never_cached(self) -> None:
         with self._journal.lock:
@@ -82,3 +80,9 @@ class PromptLog:
         is_long = total.reported_prompts >= _LONG_RUN_PROMPTS
         if is_long and total.input_tokens >= _LONG_RUN_TOKENS and not total.cached_tokens:
             self._warner.once("cache", _NO_CACHE_HITS)
+
+
+def usage_for(journal: Journal, prompt: int | None) -> UsageReported | None:
+    number = journal.find([f"usage:{prompt}"]).get(f"usage:{prompt}")
+    event = journal.event(number) if number else None
+    return event.payload if event and isinstance(event.payload, UsageReported) else None

@@ -17,7 +17,7 @@ function showDetail() {
     `event ${step.event}`,
     step.time && clock(step.time * 1000),
     step.actor,
-    isPrompt(step) && `${number(step.sent)} tokens ${sentVerb(step.observed)} (full replay: ${number(step.full)})`,
+    isPrompt(step) && `about ${number(step.sent)} tokens ${sentVerb(step.observed)} (full replay: ${number(step.full)})`,
   ];
   byId("step-link").textContent = `Step ${view.step + 1} of ${steps.length}`;
   byId("step-link").href = linkTo(view.step);
@@ -70,7 +70,7 @@ function statePanel() {
 function blockSteps() {
   const chain = [];
   for (let index = view.step; index !== undefined; index = steps[index].previous) {
-    if (steps[index].cut || steps[index].update) chain.push(index);
+    if (steps[index].cut || steps[index].update || steps[index].rules) chain.push(index);
   }
   return chain.reverse();
 }
@@ -86,8 +86,8 @@ function promptPanel(step) {
   const chain = blockSteps();
   if (!chain.length) return [note(NO_PROMPT)];
   const blocks = chain.flatMap((index) => {
-    const { cut = {}, update } = steps[index];
-    return [["Digest", cut.digest], ["Context", cut.context], ["Update", update]]
+    const { cut = {}, update, rules } = steps[index];
+    return [["Digest", cut.digest], ["Rules", cut.opening], ["Context", cut.context], ["Update", update], ["New rules", rules]]
       .filter(([, lines]) => lines)
       .map(([name, lines]) => [name, lines, index]);
   });

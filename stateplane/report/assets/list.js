@@ -53,12 +53,12 @@ function filterSteps() {
     const rows = data.rows.map(([label, , title, detail]) => pattern.test(`${label} ${title} ${detail}`));
     const lines = data.lines.map((line) => pattern.test(line));
     listed = listed.filter((index) => {
-      const { events = [], changes = [], marks = [], update, cut } = steps[index];
+      const { events = [], changes = [], marks = [], update, rules, cut } = steps[index];
       return (
         events.some(([, row]) => rows[row]) ||
         changes.some((row) => rows[row]) ||
         marks.some((mark) => pattern.test(mark)) ||
-        [update, cut?.context, cut?.digest].some((block) => block?.some((line) => lines[line]))
+        [update, rules, cut?.opening, cut?.context, cut?.digest].some((block) => block?.some((line) => lines[line]))
       );
     });
   }

@@ -48,14 +48,15 @@ function tokensCard(usage) {
   const cached = el("p", "faint", `Cached cost, estimated: ${usage.cachedSaving}`);
   cached.title =
     `${number(usage.cachedSent)} against ${number(usage.cachedFull)} plain tokens, ` +
-    "if a cache read costs 0.1, a write 1.25, and a cut loses the cache";
+    "at the policy's cache prices, if a cut loses the cache";
   const total = figure(compact(usage.sent), `full replay: ${compact(usage.full)}`);
   total.title = `${number(usage.sent)} against ${number(usage.full)}`;
-  return card("tokens", allObserved ? "Tokens that would have been sent" : "Tokens sent",
+  return card("tokens", allObserved ? "Tokens that would have been sent, estimated" : "Tokens sent, estimated",
     total,
     el("div", "meter", share),
     el("p", "", `Against a full replay: ${usage.saving}`),
     cached,
+    usage.reported ? el("p", "faint", `The provider counted: ${usage.reported}`) : null,
     usage.observed && !allObserved &&
       el("p", "faint", `${number(usage.observed)} of ${counted(usage.prompts, "prompt")} only would have been sent.`));
 }
