@@ -3,8 +3,9 @@
 import asyncio
 import copy
 from collections.abc import Awaitable, Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 from typing import Any, NamedTuple
 
@@ -46,6 +47,45 @@ def running_task() -> Task:
         case ("__pregel_push", int(branch), *_):
             return Task(path, checkpoints, branch)
     return Task(path, checkpoints, 0)
+
+
+class Nesting(NamedTuple):
+    """A graph that runs inside a task of another."""
+
+    # That task's path.
+    path: str
+    # The inner graph's input. None if a `Send` or a tool call started the task, or if not known.
+    given: object = None
+    parents_value: Callable[[str], object] = lambda key: None
+
+
+def nestings() -> Iterator[Nesting]:
+    """Of the running task's graph, and then of each graph around it."""
+    config: Any = ensure_config()
+    path = running_task().path
+    while "|" in path:
+        path = path.rpartition("|")[0]
+        try:
+            loop = config["configurable"]["__pregel_call"].keywords["schedule_task"].__self__
+            config = loop.config
+            path = config["metadata"]["langgraph_checkpoint_ns"]
+            is_sent = config["metadata"]["langgraph_path"][0] == "__pregel_push"
+            read = partial(_channel_value, config["configurable"]["__pregel_read"])
+        except (KeyError, AttributeError, TypeError):
+            _warner.once(
+                "nesting",
+                f"langgraph {version('langgraph')} does not say what a nested graph was given. "
+                "Runs go on, but each is taken for a sub-agent, whose requests are not remembered.",
+            )
+            yield Nesting(path)
+            return
+        yield Nesting(path, None if is_sent else loop.input, read)
+
+
+def _channel_value(read: Callable[[str], object], key: str) -> object:
+    with suppress(KeyError):
+        return read(key)
+    return None
 
 
 @contextmanager

@@ -86,6 +86,18 @@ class MessageCodec:
         return CHAT.without_results(message)
 
 
+class ThreadCodec(MessageCodec):
+    """A thread can be rewound to its first message, which then still has its id."""
+
+    def plain(self, message: Any) -> object:
+        plain = super().plain(message)
+        return (plain, message.id) if isinstance(message, HumanMessage) else plain
+
+    def read(self, message: Any) -> Item:
+        item = super().read(message)
+        return item._replace(id=message.id) if isinstance(message, HumanMessage) else item
+
+
 class DictCodec(MessageCodec):
     def block(self, text: str) -> Any:
         return CHAT.block(text)
@@ -99,10 +111,10 @@ class TupleCodec(MessageCodec):
 MESSAGES = MessageCodec()
 
 
-def codec_for(messages: Sequence[Any]) -> MessageCodec:
+def codec_for(messages: Sequence[Any], *, in_thread: bool = False) -> MessageCodec:
     """Blocks take the transcript's own form, since a node may hand it to a provider's client."""
     if not messages or any(isinstance(message, BaseMessage) for message in reversed(messages)):
-        return MESSAGES
+        return ThreadCodec() if in_thread else MESSAGES
     # A checkpoint gives tuples back as lists.
     return TupleCodec() if isinstance(messages[0], (tuple, list)) else DictCodec()
 

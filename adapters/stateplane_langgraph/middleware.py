@@ -11,7 +11,7 @@ from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import Command
 
 from stateplane_core.adapter_api import Host, checked_protect, host_of
-from stateplane_langgraph.model_calls import limit_of, prepare, without_session
+from stateplane_langgraph.model_calls import limit_of, prepare, record_reply, without_session
 from stateplane_langgraph.model_tools import StatePlaneTool, stateplane_tools
 from stateplane_langgraph.reading import call_from
 from stateplane_langgraph.sessions import SessionSource, sessions_from
@@ -36,17 +36,17 @@ class StatePlaneMiddleware(AgentMiddleware[Any, Any, Any]):
         self.tools = stateplane_tools(session)
 
     def wrap_model_call(self, request: Request, handler: Callable[[Request], Response]) -> Response:
-        prepared, count = self._prepared(request)
+        prepared, record = self._prepared(request)
         response = handler(prepared)
-        count(response)
+        record(response)
         return response
 
     async def awrap_model_call(
         self, request: Request, handler: Callable[[Request], Awaitable[Response]]
     ) -> Response:
-        prepared, count = await asyncio.to_thread(self._prepared, request)
+        prepared, record = await asyncio.to_thread(self._prepared, request)
         response = await handler(prepared)
-        await asyncio.to_thread(count, response)
+        await asyncio.to_thread(record, response)
         return response
 
     def wrap_tool_call(
@@ -75,7 +75,7 @@ class StatePlaneMiddleware(AgentMiddleware[Any, Any, Any]):
         return output
 
     def _prepared(self, request: Request) -> tuple[Request, Callable[[Response], None]]:
-        """The request to send, and what records its response's usage."""
+        """The request to send, and what records its response."""
         host = host_of(session) if (session := self._sessions.current()) else None
         observes = host.observes_only if host else self._sessions.observed_last
         if observes:
@@ -86,10 +86,10 @@ class StatePlaneMiddleware(AgentMiddleware[Any, Any, Any]):
             messages = request.messages if observes else without_session(request.messages)
             return request.override(messages=messages), lambda _: None
         prompt = prepare(host, request.messages, limit_of(request.model))
-        return request.override(messages=prompt.messages), partial(_count, host, prompt.event)
+        return request.override(messages=prompt.messages), partial(_record, host, prompt.event)
 
 
-def _count(host: Host, prompt: int | None, response: Response) -> None:
+def _record(host: Host, prompt: int | None, response: Response) -> None:
     with host.guarded():
         usages = (getattr(reply, "usage_metadata", None) for reply in response.result)
-        host.record_usage(prompt, next(filter(None, usages), None))
+        record_reply(host, prompt, response.result, next(filter(None, usages), None))

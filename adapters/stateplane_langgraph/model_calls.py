@@ -7,10 +7,10 @@ from contextvars import ContextVar
 from functools import lru_cache
 from typing import Any
 
-from stateplane_core.adapter_api import Host, Prompt, fingerprint, without_any_thinking
+from stateplane_core.adapter_api import Host, Prompt, SubAgent, fingerprint, without_any_thinking
 from stateplane_langgraph._internals import Task, running_task
-from stateplane_langgraph.messages import codec_for
-from stateplane_langgraph.sessions import actor_name
+from stateplane_langgraph.actors import acting_as, actor_name, thread_id
+from stateplane_langgraph.messages import MESSAGES, codec_for
 
 _prepared: ContextVar[tuple[Host, str] | None] = ContextVar("stateplane_prepared", default=None)
 _lock = threading.Lock()
@@ -20,8 +20,13 @@ def prepare(host: Host, messages: Sequence[Any], model_limit: int | None) -> Pro
     task = running_task()
     if _prepared.get() == (host, task.path):
         return Prompt(list(messages), None)
-    actor = _actor(task, messages)
-    return host.prepare(messages, codec_for(messages), actor, model_limit=model_limit)
+    codec = codec_for(messages, in_thread=thread_id() is not None)
+    return host.prepare(messages, codec, acting_as(_actor(task, messages)), model_limit=model_limit)
+
+
+def record_reply(host: Host, prompt: int | None, reply: Sequence[Any], usage: object) -> None:
+    host.record_usage(prompt, usage)
+    host.record_reply(prompt, reply, MESSAGES)
 
 
 def without_session(messages: Sequence[Any]) -> list[Any]:
@@ -47,8 +52,9 @@ def already_prepared(host: Host) -> Iterator[None]:
 def _actor(task: Task, messages: Sequence[Any]) -> str | None:
     """The same for every call in one conversation, across turns, restarts and rewinds."""
     name = actor_name()
-    # A nested agent may be started afresh many times with the same words.
-    opening = getattr(messages[0], "id", None) if messages and "|" in task.path else None
+    # A sub-agent may be started afresh many times with the same words.
+    is_sub_agent = isinstance(acting_as(name), SubAgent)
+    opening = getattr(messages[0], "id", None) if messages and is_sub_agent else None
     marks = [*filter(None, [opening]), *_parallel_tasks(task, f"{name} {opening}")]
     return f"{name}#{fingerprint(*marks)[:8]}" if marks else name
 

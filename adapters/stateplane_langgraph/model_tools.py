@@ -8,6 +8,7 @@ from pydantic import PrivateAttr
 
 from stateplane import StatePlaneSession
 from stateplane_core.adapter_api import ModelTool, run_tool, tools_for
+from stateplane_langgraph.actors import acting_as
 from stateplane_langgraph.sessions import Sessions, SessionSource, sessions_from
 
 
@@ -18,7 +19,7 @@ class StatePlaneTool(BaseTool):
     _sessions: Sessions = PrivateAttr()
 
     def _run(self, /, **arguments: Any) -> str:
-        answer = run_tool(self._tool, self._sessions.current(), arguments)
+        answer = run_tool(self._tool, self._sessions.current(), arguments, acting_as(None))
         if answer.failed:
             raise ToolException(answer.text)
         return answer.text

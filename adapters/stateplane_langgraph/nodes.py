@@ -14,12 +14,17 @@ from stateplane_core.adapter_api import Call, Host, InvalidInputError, host_of
 from stateplane_langgraph._internals import untraced_node
 from stateplane_langgraph.history_restorer import HistoryRestorer
 from stateplane_langgraph.messages import MESSAGES, is_message, unanswered_calls
-from stateplane_langgraph.model_calls import already_prepared, prepare, without_session
+from stateplane_langgraph.model_calls import (
+    already_prepared,
+    prepare,
+    record_reply,
+    without_session,
+)
 from stateplane_langgraph.reading import call_from
+from stateplane_langgraph.replies import ReplyListener
 from stateplane_langgraph.sessions import Sessions
 from stateplane_langgraph.state_messages import fields_of, messages_in, with_fields
 from stateplane_langgraph.tool_calls import ToolRecorder
-from stateplane_langgraph.usage import UsageListener
 
 
 class NodeRole(NamedTuple):
@@ -118,7 +123,7 @@ class NodeRun:
         self._waiting: list[Call] = []
         self._restorer: HistoryRestorer | None = None
         self._prompt: int | None = None
-        self._listener: UsageListener | None = None
+        self._listener: ReplyListener | None = None
         with self._host.guarded():
             self._begin(_conversations(state))
 
@@ -138,9 +143,12 @@ class NodeRun:
 
     def finish(self, output: Any) -> Any:
         output = self._restored(output)
-        self._host.record_usage(self._prompt, self._listener and self._listener.usage)
         with self._host.guarded():
-            self._recorder.record_missed([*self._waiting, *self._calls_made_in(output)], output)
+            given = {id(message) for messages in self._given for message in messages}
+            new = [message for message in messages_in(output) if id(message) not in given]
+            self._recorder.record_missed([*self._waiting, *self._calls_made_in(new)], output)
+            if self._listener:
+                self._record_reply(new, self._listener.reply)
         return output
 
     def _begin(self, conversations: Mapping[str | None, Sequence[Any]]) -> None:
@@ -155,7 +163,7 @@ class NodeRun:
             if not self._waiting:
                 sent, self._prompt = prepare(self._host, transcript, self._role.model_limit)
                 self._restorer = HistoryRestorer(transcript, sent)
-                self._listener = UsageListener(len(sent)) if self._prompt else None
+                self._listener = ReplyListener(len(sent)) if self._prompt else None
                 self.state = _with_messages(self.state, key, sent)
         else:
             self._waiting = _sent_calls(self.state) or [
@@ -167,10 +175,15 @@ class NodeRun:
             return self._restorer.restored(output) if self._restorer else output
         return output
 
-    def _calls_made_in(self, output: Any) -> list[Call]:
+    def _record_reply(self, new: Sequence[Any], heard: object) -> None:
+        """A node may call a client that we cannot hear, or keep the reply out of its messages."""
+        own = [message for message in new if MESSAGES.read(message).role == "assistant"]
+        reply = own[-1:] or ([heard] if heard else [])
+        record_reply(self._host, self._prompt, reply, getattr(heard, "usage_metadata", None))
+
+    def _calls_made_in(self, new: Sequence[Any]) -> list[Call]:
         """For a node that both calls the model and runs its tools."""
-        given = {id(message) for messages in self._given for message in messages}
-        items = [MESSAGES.read(m) for m in messages_in(output) if id(m) not in given]
+        items = list(map(MESSAGES.read, new))
         answered = {result.call_id for item in items for result in item.results}
         calls = [call for item in items for call in item.calls if call.id in answered]
         if not calls:

@@ -41,8 +41,10 @@ def item_of(message: BaseMessage) -> Item:
     if is_approval or message.additional_kwargs.get("read_file_media_result"):
         return item._replace(role="tool", text="", other_chars=item.other_chars + len(item.text))
     # A summary or a middleware's notice has a source, and is not the user's words.
-    is_users = is_users and "lc_source" not in message.additional_kwargs
-    return item._replace(role="user" if is_users else "system")
+    source = message.additional_kwargs.get("lc_source")
+    if is_users and source == "summarization":
+        return item._replace(role="user", by_host=True)
+    return item._replace(role="user" if is_users and source is None else "system")
 
 
 def call_from(call: Mapping[str, Any]) -> Call:

@@ -1,4 +1,4 @@
-"""Who is running: the thread's session, and the actor's name in it."""
+"""The running thread's session."""
 
 import asyncio
 import threading
@@ -8,11 +8,9 @@ from dataclasses import dataclass, field
 from inspect import iscoroutinefunction
 from weakref import WeakValueDictionary
 
-from langchain_core.runnables import ensure_config
-
 from stateplane import StatePlaneSession
 from stateplane_core.adapter_api import InvalidInputError, StoreError, Warner, host_of
-from stateplane_langgraph._internals import running_task
+from stateplane_langgraph.actors import thread_id
 
 SessionSource = StatePlaneSession | Callable[[str], StatePlaneSession]
 
@@ -39,7 +37,7 @@ class Sessions:
         """None while the thread's store cannot be opened."""
         if isinstance(self.source, StatePlaneSession):
             return self.source
-        thread = _thread_id()
+        thread = thread_id()
         if thread is None:
             raise InvalidInputError(
                 "the session depends on the thread, but this run has no thread id. "
@@ -96,14 +94,3 @@ def sessions_from(source: SessionSource) -> Sessions:
     return _shared.setdefault(
         source if isinstance(source, Hashable) else id(source), Sessions(source)
     )
-
-
-def actor_name() -> str | None:
-    agent = ensure_config().get("metadata", {}).get("lc_agent_name")
-    nodes = [task.partition(":")[0] for task in running_task().path.split("|")]
-    return "/".join(str(part) for part in (_thread_id(), *nodes, agent) if part) or None
-
-
-def _thread_id() -> str | None:
-    thread = ensure_config().get("configurable", {}).get("thread_id")
-    return None if thread is None else str(thread)

@@ -18,9 +18,10 @@ from langgraph.prebuilt.tool_node import ToolCallRequest
 
 from stateplane_core.adapter_api import Call, Host, Result, host_of
 from stateplane_langgraph._internals import error_for_the_model
+from stateplane_langgraph.actors import acting_as, actor_name
 from stateplane_langgraph.messages import MESSAGES
 from stateplane_langgraph.reading import call_from
-from stateplane_langgraph.sessions import Sessions, actor_name
+from stateplane_langgraph.sessions import Sessions
 from stateplane_langgraph.state_messages import messages_in
 
 
@@ -90,7 +91,8 @@ class ToolRecorder(BaseCallbackHandler):
                 raise error_for_the_model(reason)
 
     def _record(self, calls: list[Call], results: Iterable[Result]) -> None:
-        recorded = self._host.record_answered(calls, results, self._actor)
+        # Asked for each call, since it may be that of a sub-agent inside our tool.
+        recorded = self._host.record_answered(calls, results, acting_as(self._actor))
         recorder: ToolRecorder | None = self
         while recorder:
             if recorder._host is self._host:

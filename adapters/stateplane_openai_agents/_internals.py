@@ -1,6 +1,6 @@
 """All that we use of the SDK beyond its documented interface. Without it a run still goes on.
 
-The SDK has three facts at hand when it calls a hook or a filter, but does not pass them on. They
+The SDK has some facts at hand when it calls a hook or a filter, but does not pass them on. They
 are read from the caller's frame, and so only while the SDK's call is on the stack.
 """
 
@@ -54,6 +54,11 @@ def model_limit(agent: Agent[Any]) -> int | None:
     known = getattr(sys.modules.get("agents.sandbox.capabilities"), "CompactionModelInfo", None)
     found = known.maybe_for_model(name) if known and isinstance(name, str) else None
     return found.context_window if found else None
+
+
+def run_context() -> object:
+    """A filter is given only the user's part of it."""
+    return _sdk_variable("context_wrapper")
 
 
 def tool_output_item() -> Any:

@@ -18,6 +18,7 @@ from stateplane_core.adapter_api import (
     run_tool,
     tools_for,
 )
+from stateplane_openai_agents import sub_agents
 from stateplane_openai_agents._internals import check_sdk
 from stateplane_openai_agents.model_calls import ModelCalls
 from stateplane_openai_agents.tool_calls import Context, ToolCalls, Work
@@ -98,13 +99,14 @@ class StatePlaneHooks(RunHooks[Any]):
 
     def __llm_ended(self, context: Context, agent: Agent[Any], response: ModelResponse) -> Work:
         calls, on_calls = self.__tool_calls.asked(context, agent, response.output)
-        on_usage = self.__model_calls.answered(response, calls)
-        return lambda: [work() for work in (on_usage, on_calls) if work]
+        on_reply = self.__model_calls.answered(context, response, calls)
+        return lambda: [work() for work in (on_calls, on_reply) if work]
 
 
 def _function_tool(tool: ModelTool, session: StatePlaneSession) -> FunctionTool:
-    async def invoke(_context: object, arguments: str) -> str:
-        return (await asyncio.to_thread(run_tool, tool, session, arguments)).text
+    async def invoke(context: object, arguments: str) -> str:
+        actor = sub_agents.acting_as(None, context)
+        return (await asyncio.to_thread(run_tool, tool, session, arguments, actor)).text
 
     # Not strict, because many compatible servers refuse that, and the tool checks for itself.
     return FunctionTool(

@@ -9,12 +9,14 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 from agents import Agent, ModelResponse
 from agents.run_config import CallModelData, CallModelInputFilter, ModelInputData
 
-from stateplane_core.adapter_api import Call, Host
-from stateplane_openai_agents._internals import HeldHistory, held_history, model_limit
+from stateplane_core.adapter_api import Actor, Call, Host
+from stateplane_openai_agents import sub_agents
+from stateplane_openai_agents._internals import HeldHistory, held_history, model_limit, run_context
 from stateplane_openai_agents.codec import ITEMS
 
 # One that falls out gets a whole context again.
@@ -36,11 +38,14 @@ class Conversation(NamedTuple):
 class ModelCall:
     # Two hooks objects on one session may share a run, one as its filter and one as its hooks.
     host: Host
+    actor: Actor
     held: HeldHistory | None = None
     conversation: Conversation | None = None
     model_limit: int | None = None
     # The event of its prompt.
     prompt: int | None = None
+    # A handoff may fold the user's request into another message, or leave it out.
+    has_request: bool = True
     # What the filter gave back to the SDK, which the hook then leaves alone.
     filtered: list[Any] | None = None
 
@@ -53,12 +58,14 @@ class ModelCalls:
     def __init__(self, host: Host) -> None:
         self._host = host
         self._conversations: OrderedDict[str, Conversation] = OrderedDict()
+        # For each run, the last prompt that held the user's request.
+        self._asked_in: WeakKeyDictionary[object, int | None] = WeakKeyDictionary()
 
     async def filter(
         self, theirs: CallModelInputFilter | None, data: CallModelData[Any]
     ) -> ModelInputData:
-        call = self._begin(data.agent)
-        items = await asyncio.to_thread(self._prepare, call, data.model_data.input, data.agent.name)
+        call = self._begin(data.agent, run_context())
+        items = await asyncio.to_thread(self._prepare, call, data.model_data.input)
         request = ModelInputData(items, data.model_data.instructions)
         if theirs:
             changed = theirs(CallModelData(request, data.agent, data.context))
@@ -79,17 +86,17 @@ class ModelCalls:
             shares_items = not set(map(id, input_items)).isdisjoint(map(id, filtered))
             if shares_items or input_items == filtered:
                 return None
-        begun = self._begin(agent)
+        begun = self._begin(agent, context)
 
         def edit() -> None:
-            input_items[:] = self._prepare(begun, input_items, agent.name)
+            input_items[:] = self._prepare(begun, input_items)
 
         return edit
 
     def answered(
-        self, response: ModelResponse, calls: dict[str, Call]
+        self, context: object, response: ModelResponse, calls: dict[str, Call]
     ) -> Callable[[], None] | None:
-        """Only now is it certain that the provider has our last block. The work records usage."""
+        """Only now is it certain that the provider has our last block."""
         call = _current.get()
         if call is None or call.host is not self._host:
             return None
@@ -98,11 +105,21 @@ class ModelCalls:
             self._conversations[handle or ""] = call.conversation._replace(calls=calls)
             if len(self._conversations) > _CONVERSATIONS_KEPT:
                 self._conversations.popitem(last=False)
-        return partial(self._host.record_usage, call.prompt, response.usage)
+        if call.has_request:
+            self._asked_in[context] = call.prompt
+        return partial(
+            self._record, call.prompt, self._asked_in.get(context, call.prompt), response
+        )
 
-    def _begin(self, agent: Agent[Any]) -> ModelCall:
-        call = ModelCall(self._host)
+    def _record(self, prompt: int | None, asked_in: int | None, response: ModelResponse) -> None:
+        self._host.record_usage(prompt, response.usage)
+        self._host.record_reply(asked_in, response.output, ITEMS)
+
+    def _begin(self, agent: Agent[Any], context: object) -> ModelCall:
+        call = ModelCall(self._host, agent.name)
         with self._host.guarded():
+            sub_agents.enter(context)
+            call.actor = sub_agents.acting_as(agent.name)
             call.held = held_history()
             call.model_limit = model_limit(agent)
         if call.held:
@@ -113,11 +130,13 @@ class ModelCalls:
         _current.set(call)
         return call
 
-    def _prepare(self, call: ModelCall, items: list[Any], actor: str) -> list[Any]:
+    def _prepare(self, call: ModelCall, items: list[Any]) -> list[Any]:
         if call.conversation is None:
-            prompt = self._host.prepare(items, ITEMS, actor, model_limit=call.model_limit)
+            with self._host.guarded():
+                call.has_request = any(ITEMS.read(item).role == "user" for item in items)
+            prompt = self._host.prepare(items, ITEMS, call.actor, model_limit=call.model_limit)
         else:
             self._host.warn_once("held", _CANNOT_TRIM)
-            prompt = self._host.prepare_held(items, ITEMS, actor, *call.conversation)
+            prompt = self._host.prepare_held(items, ITEMS, call.actor, *call.conversation)
         call.prompt = prompt.event
         return prompt.messages

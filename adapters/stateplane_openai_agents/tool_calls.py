@@ -21,6 +21,7 @@ from agents.tool_context import ToolContext
 from openai.types.responses import ResponseFunctionToolCall
 
 from stateplane_core.adapter_api import Call, Host, call_in, parts, result_in
+from stateplane_openai_agents import sub_agents
 from stateplane_openai_agents._internals import as_patch_call, tool_output_item
 
 Context = RunContextWrapper[Any]
@@ -48,16 +49,19 @@ class ToolCalls:
         calls = self._asked[context] = {call.id: call for call in filter(None, map(call_in, items))}
         # Hosted tools fire no hook, and their results come with the response.
         results = list(filter(None, map(result_in, items)))
+        actor = sub_agents.acting_as(agent.name)
 
         def work() -> None:
             for item in output if self._protect else ():
                 self._refuse_if_protected(context, agent, item)
-            self._host.record_answered(calls.values(), results, agent.name)
+            self._host.record_answered(calls.values(), results, actor)
 
         return calls, work if calls and (results or self._protect) else None
 
     def start(self, context: Context, agent: Agent[Any], tool: Tool) -> None:
         """Wire the environment. Call it in the task that runs the tool."""
+        if isinstance(tool, FunctionTool):
+            sub_agents.enter(context)
         key, task, stack = (id(context), id(tool)), asyncio.current_task(), ExitStack()
         if task is None or key in self._running:
             return
@@ -83,7 +87,10 @@ class ToolCalls:
             calls = [Call(outcome.call_id, context.tool_name, context.tool_arguments)]
         else:
             calls = list(self._asked.get(context, {}).values())
-        return lambda: self._host.record_answered(calls, [outcome], agent.name)
+        actor = sub_agents.acting_as(
+            agent.name, context if isinstance(tool, FunctionTool) else None
+        )
+        return lambda: self._host.record_answered(calls, [outcome], actor)
 
     def _refuse_if_protected(self, context: Context, agent: Agent[Any], item: Any) -> None:
         """The SDK honours a rejection for any local tool, whether or not it needs approval.

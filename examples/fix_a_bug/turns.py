@@ -4,6 +4,7 @@ from examples.fix_a_bug.scripted_server import call, say
 
 TURNS = [
     [call("shell", command="pytest -q")],
+    [call("shell", command="git log --stat --format=fuller && git ls-files --stage")],
     [call("shell", command="cat pricing.py")],
     [
         call(

@@ -10,7 +10,7 @@ from stateplane.report.event_rows import reported, sent
 from stateplane.report.rows import Row, item_row, row, row_of
 from stateplane_core.base.errors import InvalidInputError
 from stateplane_core.base.text import counted
-from stateplane_core.context.build import build_context
+from stateplane_core.context.build import build_context, current_context
 from stateplane_core.context.policy import StatePlaneContextPolicy
 from stateplane_core.context.receipt import EXPLANATIONS, Receipt
 from stateplane_core.engine.arguments import session_policy
@@ -27,7 +27,7 @@ _CALLS_SHOWN = 10
 
 def context(call: Invocation) -> Result:
     policy = session_policy(None, call.arguments.budget)
-    block = build_context(call.journal().state(), policy, call.arguments.query)
+    block = current_context(call.journal(), policy, call.arguments.query)
     for warning in block.receipt.warnings:
         note(warning)
     return Result(block, [block.text])
@@ -49,7 +49,10 @@ def receipt(call: Invocation) -> Result:
 def account_of(journal: Journal, state: State, prompt: int) -> tuple[Layout | None, Receipt]:
     """Of the prompt with this event number, or with 0, of the context that `state` would give."""
     if not prompt:
-        return None, build_context(state, StatePlaneContextPolicy()).receipt
+        policy = StatePlaneContextPolicy()
+        is_now = state.event == journal.state().event
+        block = current_context(journal, policy) if is_now else build_context(state, policy)
+        return None, block.receipt
     past = past_prompt(journal, prompt)
     if past.receipt is None:
         raise InvalidInputError(

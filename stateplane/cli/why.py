@@ -89,7 +89,7 @@ def _beyond_context(
 ) -> Iterator[Finding]:
     event, _ = prompt_at(journal, prompt)
     own = Journal(journal.store, journal.session_id, event.workspace)
-    items = _matching(own.state(prompt, event.branch), receipt.policy, wanted)
+    items = _matching(own.state(prompt, event.branch, event.sub_agent), receipt.policy, wanted)
     weighed = {item.id for item in (*receipt.included, *receipt.excluded)}
     calls = {int(match[1])} if (match := _RECALL_ID.fullmatch(wanted)) else set()
     told = set()

@@ -92,7 +92,8 @@ class Transcript:
     def request(self) -> str:
         """The user's latest words."""
         items = (self.items[position] for position in reversed(self.pinned))
-        return next((item.text for item in items if item.role == "user" and item.text), "")
+        own = (item for item in items if item.role == "user" and not item.by_host)
+        return next((item.text for item in own if item.text), "")
 
     def tip(self) -> str | None:
         return next((step.hash for step in reversed(self.steps) if step.has_calls), None)

@@ -16,6 +16,7 @@ from stateplane_core.window.layout import prompt_at
 from stateplane_core.window.lineage import Lineage, trace
 
 _NAME_CHARS = 12
+_LOOK_BACK = 2_000
 
 
 def place_of(
@@ -28,6 +29,9 @@ def place_of(
         if not is_request or not _opens_again(journal, transcript, lineage, parent):
             # Release 0.1.0 named none.
             return lineage, parent.conversation or _new_name(journal, transcript)
+    elif (first := _first_request(transcript)) and first.by_host:
+        if name := _newest_of(journal, transcript.actor):
+            return lineage, name
     elif transcript.steps:
         # No prompt matches, as when the system prompt holds the time. The opening words may.
         key = f"opening:{opening_of(transcript)}"
@@ -53,6 +57,16 @@ def _opens_again(
     if (name := _name_by_id(transcript)) and parent.conversation:
         return name != parent.conversation
     return lineage.forks or bool(journal.find([f"answered:{parent.conversation}"]))
+
+
+def _newest_of(journal: Journal, actor: str | None) -> str | None:
+    """A summary has replaced the opening words, so only the actor says what it goes on from."""
+    newest = journal.state().usage.last_prompt_event
+    for event in map(journal.event, range(newest, max(0, newest - _LOOK_BACK), -1)):
+        is_own = event and (event.actor, event.workspace) == (actor, journal.workspace_id)
+        if is_own and event and isinstance(event.payload, PromptSent):
+            return event.payload.conversation
+    return None
 
 
 def _new_name(journal: Journal, transcript: Transcript) -> str:

@@ -23,7 +23,7 @@ from stateplane_core.window.ceiling import ceiling_of
 from stateplane_core.window.conversation import opening_of, place_of, remarks_in
 from stateplane_core.window.fallback import Sent, after_fault, last_logged
 from stateplane_core.window.held import extend_held
-from stateplane_core.window.layout import prompt_at
+from stateplane_core.window.layout import LAYOUT, prompt_at
 from stateplane_core.window.lineage import Lineage, trace
 from stateplane_core.window.our_blocks import without_blocks
 from stateplane_core.window.planner import Moment, Planner
@@ -101,7 +101,9 @@ class Prompter:
                 sent = assemble(transcript, layout, past, whole, messages)
             if event is None:
                 count = self._planner.blocks.count
-                first = 0 if lineage.edited else transcript.first_step_from(lineage.known_items)
+                # The prompts of 0.1.0 name no steps.
+                is_first = lineage.edited or (before and before.layout.cut.layout != LAYOUT)
+                first = 0 if is_first else transcript.first_step_from(lineage.known_items)
                 prompt = PromptSent(
                     position=len(transcript.items),
                     anchor=transcript.anchors[-1],

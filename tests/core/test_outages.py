@@ -13,7 +13,7 @@ from stateplane_core.base.text import fingerprint
 from stateplane_core.log import outbox
 from stateplane_core.session import host_of
 from stateplane_core.workspace import environment
-from tests.chat import Chat, blocks
+from tests.chat import Chat, bare, blocks, extends
 
 
 @contextmanager
@@ -36,7 +36,7 @@ def test_the_agent_goes_on_and_its_calls_are_written_later(open_session, tmp_pat
     with failing_writes(tmp_path), pytest.warns(RuntimeWarning, match="down") as warned:
         chat.shell("echo 1")
         chat.shell("echo 2")
-        assert chat.send() == chat.messages
+        assert extends(chat.send(), chat.requests[0]) and bare(chat.send()) == chat.messages
         with pytest.raises(StatePlaneError):
             chat.session.record_goal("Direct calls raise")
     assert len(warned) == 1

@@ -163,7 +163,7 @@ def test_text_that_is_not_unicode_is_stored_mended(open_session):
         (lambda s: s.diff(1, 0), "after end"),
         (lambda s: s.context(policy={}), "StatePlaneContextPolicy"),
         (lambda s: s.recall(""), "words"),
-        (lambda s: s.prepare_messages("hello"), "list of chat messages"),
+        (lambda s: s.prepare_messages("hello"), "list of messages"),
         (lambda s: s.prepare_messages([{"role": "user"}, {"role": "robot"}]), "message 1"),
         (lambda s: s.prepare_openai_request("m", "i", None), "user_input"),
         (lambda s: StatePlaneContextPolicy(exclude_groups=["goals"]), "'active_goals'"),

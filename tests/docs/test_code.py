@@ -7,6 +7,7 @@ import sys
 
 from agents import function_tool, set_default_openai_client
 from agents.models import _openai_shared
+from langchain_anthropic import ChatAnthropic
 from langchain_openai import ChatOpenAI
 
 from examples.fix_a_bug.scripted_server import ScriptedServer, call, say
@@ -14,6 +15,7 @@ from stateplane import StatePlaneSession
 from tests.chat import Chat, blocks
 from tests.docs.pages import ROOT, code_in, run_python
 from tests.openai_agents.rig import client_at
+from tests.window.claude_server import Claude, words
 
 FAILING = "test_pricing.py::test_bulk_order"
 RUN_TESTS = [[call("shell", command="pytest -q")], [say("One fails.")]]
@@ -49,12 +51,21 @@ def test_the_readmes_langgraph_lines(project):
     assert open_failures() == [(FAILING, "plugin")]
 
 
+def test_the_readmes_lines_for_claude_ask_for_a_cache(project, monkeypatch):
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    with Claude([[words("Done.")]] * 2) as server:
+        model = ChatAnthropic(model="claude-sonnet-4-5", base_url=server.url, api_key="unused")
+        names = run_python(*code_in("README.md", "python")[:2], model=model, tools=[shell])
+        names["agent"].invoke({"messages": [("user", "Go on.")]})
+    assert ["cache_control" in json.dumps(request) for request in server.requests] == [False, True]
+
+
 def test_the_readmes_agents_sdk_lines(project, monkeypatch):
     monkeypatch.setattr(_openai_shared, "_default_openai_client", None)
     with ScriptedServer(RUN_TESTS) as server:
         set_default_openai_client(client_at(server.url), use_for_tracing=False)
         try:
-            run_python(code_in("README.md", "python")[1], tools=[function_tool(shell)])
+            run_python(code_in("README.md", "python")[2], tools=[function_tool(shell)])
         finally:
             asyncio.get_event_loop().close()
             asyncio.set_event_loop(None)

@@ -43,8 +43,9 @@ def test_the_bug_is_fixed_through_each_framework_without_a_key():
     for run in runs:
         requests = run.split("\nRequest ")
         assert "test_pricing.py::test_bulk_order failed" in requests[2]
-        assert "Fixed: test_pricing.py::test_bulk_order" in requests[6]
-        assert "a cut" in run and "Receipt" in run and "The bug is fixed." in run
+        assert "Fixed: test_pricing.py::test_bulk_order" in requests[7]
+        assert "tool: [stateplane: " in run.partition("a cut")[2]
+        assert "Receipt" in run and "The bug is fixed." in run
 
 
 @pytest.mark.parametrize("framework", ["agents", "langgraph"])

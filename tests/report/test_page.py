@@ -4,6 +4,7 @@ import re
 
 from stateplane import StatePlaneContextPolicy, StatePlaneSession
 from stateplane.cli import main
+from tests.chat import blocks
 from tests.cli.shell import failure
 from tests.report.sample_run import TESTS, exchange, step_of
 
@@ -33,8 +34,7 @@ def test_every_step_shows_exactly_the_blocks_that_were_sent(show, sample):
     page = show(sample.store, step=1)
     page.keyboard.press("3")
     for request in sample.requests:
-        sent = [m["content"] for m in request if (m["content"] or "").startswith("STATEPLANE ")]
-        assert page.locator("#panel pre").all_text_contents() == sent[::-1]
+        assert page.locator("#panel pre").all_text_contents() == blocks(request)[::-1]
         page.keyboard.press("j")
 
 

@@ -12,6 +12,7 @@ from langchain_openai import ChatOpenAI
 from examples.fix_a_bug.scripted_server import ScriptedServer, call, say
 from stateplane_core.session import engine_of
 from stateplane_core.window.explain import past_prompt
+from stateplane_core.window.step_forms import calls_by_step
 from stateplane_openai_agents import StatePlaneHooks
 from tests.chat import extends
 from tests.langgraph_adapter import agents
@@ -55,4 +56,6 @@ def test_it_carries_on_with_one_cut(open_session, tmp_path, monkeypatch, name, g
     assert "Use cents" in first and "Do not edit the tests." in first and "DIGEST" not in first
     assert len(agents.calls_logged(session)) == 9 + 2
     assert agents.logged(session, "branch_forked") == []
-    assert "topic0" in past_prompt(engine_of(session).journal, old[-1].number).layout.digest
+    journal, newest = engine_of(session).journal, session.state().usage.last_prompt_event
+    assert all(len(calls) == 1 and all(calls) for calls in calls_by_step(journal, newest)[:9])
+    assert "topic0" in past_prompt(journal, old[-1].number).layout.digest

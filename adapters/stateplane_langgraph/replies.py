@@ -1,4 +1,4 @@
-"""The provider's counts for a node's model call, whatever the node makes of the reply."""
+"""The reply to a node's model call, whatever the node makes of it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,14 +12,14 @@ from langchain_core.outputs import LLMResult
 from langchain_core.tracers.context import register_configure_hook
 
 
-class UsageListener(BaseCallbackHandler):
+class ReplyListener(BaseCallbackHandler):
     """A node may also ask a model something short, so the call must be as long as the prompt."""
 
     ignore_chain = ignore_agent = ignore_retriever = ignore_retry = ignore_custom_event = True
     run_inline = True
 
     def __init__(self, messages: int) -> None:
-        self.usage: object = None
+        self.reply: BaseMessage | None = None
         self._messages = messages
         self._calls: set[UUID] = set()
 
@@ -38,10 +38,10 @@ class UsageListener(BaseCallbackHandler):
             self._calls.add(run_id)
 
     def on_llm_end(self, response: LLMResult, *, run_id: UUID, **_: Any) -> None:
-        if run_id in self._calls and not self.usage:
+        if run_id in self._calls and self.reply is None:
             replies = (getattr(one, "message", None) for row in response.generations for one in row)
-            self.usage = getattr(next(replies, None), "usage_metadata", None)
+            self.reply = next(replies, None)
 
 
-_listener: ContextVar[UsageListener | None] = ContextVar("stateplane_usage", default=None)
+_listener: ContextVar[ReplyListener | None] = ContextVar("stateplane_reply", default=None)
 register_configure_hook(_listener, inheritable=False)
