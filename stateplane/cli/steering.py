@@ -12,7 +12,7 @@ from stateplane_core.engine import Engine
 from stateplane_core.engine.direct import DirectCall
 from stateplane_core.events import payloads as p
 from stateplane_core.session import StatePlaneSession
-from stateplane_core.state.files import matches
+from stateplane_core.state.protection import matches
 
 _KEY_WORDS = 5
 _KEY_CHARS = 40

@@ -11,7 +11,7 @@ from stateplane_core.capture.call import ToolCall, tool_call
 from stateplane_core.context.wording import Wording
 from stateplane_core.engine import Engine
 from stateplane_core.events.envelope import NOBODY, Origin
-from stateplane_core.state.files import rules_protecting
+from stateplane_core.state.protection import rules_protecting
 from stateplane_core.transcript.items import Call, Codec, M, Result
 from stateplane_core.transcript.plain import PLAIN
 from stateplane_core.transcript.transcript import Transcript
@@ -164,8 +164,12 @@ class Host:
             edits = reading.edits if reading.kind == "edit" else ()
             # The way back from a violation is an edit too.
             broken = {violation.path for violation in state.violations}
+            journal, real_name = self._engine.journal, self._engine.recorder.real_name
+            links = journal.ledger().workspace(journal.workspace_id).disk.watch.links
             for path in (path for edit in edits for path in (edit.path, edit.old_path) if path):
-                if path not in broken and (rules := rules_protecting(path, state.constraints)):
+                names = () if broken & {path, real_name(path)} else (path, real_name(path))
+                found = (rules_protecting(each, state.constraints, links) for each in names)
+                if rules := next(filter(None, found), None):
                     rule = Wording(state, self._engine.policy).rule(rules[0])
                     return (
                         f"Error: {one_line(path)} was not changed, because the user's rule "

@@ -277,6 +277,18 @@ class CommandCleared(Payload):
     file: Text | None = None
 
 
+class NetChange(Frozen):
+    """A file against what it would hold without the agent's work."""
+
+    # "" if it would not exist, None if its content is unknown.
+    original_hash: Text | None = None
+    added_lines: NonNegativeInt | None = None
+    removed_lines: NonNegativeInt | None = None
+    summary: Text = ""
+    # Where the file cannot be read: the stored text of all that calls have claimed of it.
+    claimed: str | None = None
+
+
 class FileChanged(Payload):
     type = "file_changed"
     authority = "tool"
@@ -293,6 +305,15 @@ class FileChanged(Payload):
     summary_kind: SummaryKind | None = None
     # A script is often run by a later call, so its patch names the files that it would edit.
     script_edits: tuple[Text, ...] = ()
+    # Without it, a file's line counts are the sum of its patches'.
+    net: NetChange | None = None
+    # Git brought it from others' commits, so it is not the agent's change.
+    incoming: bool = False
+    # The stored text of this one edit, as the hunks of a unified diff.
+    diff: str | None = None
+
+    def blob_hashes(self) -> tuple[str, ...]:
+        return tuple(filter(None, (self.diff, self.net and self.net.claimed)))
 
     @model_validator(mode="before")
     @classmethod
@@ -300,6 +321,30 @@ class FileChanged(Payload):
         """A stored summary without a kind is taken for release 0.1.0's."""
         has_summary = isinstance(fields, dict) and fields.get("summary")
         return {"summary_kind": "text", **fields} if has_summary else fields
+
+
+class Checkout(Frozen):
+    """Where one repository stands."""
+
+    # For a nested repository. The workspace's own is in `DiskSeen`, since it changes often.
+    head: str | None = None
+    # The commits of an unfinished merge or rebase: the base, this branch's, and the other's.
+    merging: tuple[str, str, str] | None = None
+    # The newest commit that had been made here when the work began, or "" if none had.
+    began: str = ""
+    # Hashes of the ignore rules that stood when files were first protected.
+    ignore_rules: tuple[str, ...] | None = None
+
+
+class Watch(Frozen):
+    """What a look must know beside the files."""
+
+    # By folder: "" is the workspace's repository.
+    checkouts: dict[Text, Checkout] = Field(default_factory=dict)
+    # Files that match these are looked at even where git would pass over them.
+    protects: tuple[Text, ...] = ()
+    # Where each symbolic link leads that may give a file a protected name.
+    links: dict[Text, Text] = Field(default_factory=dict)
 
 
 class DiskSeen(Payload):
@@ -310,6 +355,13 @@ class DiskSeen(Payload):
     head: str | None = None
     # Changes to the map of differing files; None takes a path out of it.
     files: dict[Text, str | None] = Field(default_factory=dict)
+    # None if it is as before.
+    watch: Watch | None = None
+    # By a content's hash, the stored text of its redacted copy, where git does not hold it.
+    copies: dict[str, str] = Field(default_factory=dict)
+
+    def blob_hashes(self) -> tuple[str, ...]:
+        return tuple(self.copies.values())
 
 
 class ProcessSeen(Frozen):

@@ -1,38 +1,49 @@
 """Recording what has changed on disk since the log last looked, and the tests that went with it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from stateplane_core.capture.paths import Paths, is_absolute, is_temporary
 from stateplane_core.capture.runs.ids import file_of, lineage
 from stateplane_core.events.envelope import NOBODY, Origin
-from stateplane_core.events.payloads import FileChanged, Payload, TestsRemoved
+from stateplane_core.events.payloads import ConstraintSet, FileChanged, Payload, TestsRemoved
 from stateplane_core.log.journal import Journal
 from stateplane_core.state.ledger import SUBFOLDER, Ledger, WorkspaceLedger
+from stateplane_core.state.records import Constraint
+from stateplane_core.workspace.versions import Texts
 from stateplane_core.workspace.watcher import Workspace
 
 
 class DiskCheck:
     """A look at the disk, taken before the write so that git does not hold up other writers."""
 
-    def __init__(self, journal: Journal, workspace: Workspace) -> None:
-        self._workspace = workspace
-        self._workspace_id = journal.workspace_id
+    def __init__(
+        self, journal: Journal, workspace: Workspace, protects: Sequence[str] = ()
+    ) -> None:
+        # What the payloads name, to be stored with them.
+        self.texts: dict[str, str] = {}
+        self._journal, self._workspace = journal, workspace
         with journal.lock:
-            self._compared_with = journal.ledger().workspace(self._workspace_id).disk.event
-        self._scan = workspace.scan()
+            ledger = journal.ledger()
+            disk = replace(ledger.workspace(journal.workspace_id).disk)
+            self._protects = [*protects, *_globs(ledger.constraints.values())]
+        self._compared_with = disk.event
+        self._scan = workspace.scan(disk, self._protects)
 
     def payloads(self, ledger: Ledger) -> list[Payload]:
-        disk = ledger.workspace(self._workspace_id).disk
-        if disk.event != self._compared_with:
+        space = ledger.workspace(self._journal.workspace_id)
+        if space.disk.event != self._compared_with:
             # Another writer looked later than we did, and our scan would read as a revert.
-            self._compared_with, self._scan = disk.event, self._workspace.scan()
-        return self._workspace.changes(disk, self._scan)
+            self._compared_with = space.disk.event
+            self._scan = self._workspace.scan(space.disk, self._protects)
+        return self._workspace.changes(space, self._scan, Texts(self._journal.blob, self.texts))
 
 
 def sync_disk(
     journal: Journal, workspace: Workspace, origin: Origin = NOBODY, then: Sequence[Payload] = ()
 ) -> int:
-    check = DiskCheck(journal, workspace)
+    rules = (payload for payload in then if isinstance(payload, ConstraintSet))
+    check = DiskCheck(journal, workspace, _globs(rules))
 
     def build(ledger: Ledger) -> list[Payload]:
         seen = check.payloads(ledger)
@@ -40,7 +51,11 @@ def sync_disk(
         gone = failures_of_deleted_files(ledger.workspace(journal.workspace_id), patches)
         return [*seen, *gone, *then]
 
-    return journal.write(build, origin)
+    return journal.write(build, origin, check.texts)
+
+
+def _globs(rules: Iterable[Constraint | ConstraintSet]) -> list[str]:
+    return [glob for rule in rules for glob in rule.protects]
 
 
 def failures_of_deleted_files(

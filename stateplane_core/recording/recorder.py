@@ -14,12 +14,14 @@ from stateplane_core.capture.reading import Reading
 from stateplane_core.events.envelope import NOBODY, Origin
 from stateplane_core.events.payloads import CallKind, DecisionMade, FileChanged, Payload, ToolCalled
 from stateplane_core.log.journal import Journal
+from stateplane_core.recording.claimed_lines import with_net_changes
 from stateplane_core.recording.consequences import interpret
 from stateplane_core.recording.disk_changes import DiskCheck, sync_disk
 from stateplane_core.recording.hook import Reader
 from stateplane_core.recording.processes import Follower
 from stateplane_core.safety.screening import mask, risks_in
 from stateplane_core.state.ledger import Ledger
+from stateplane_core.workspace.versions import Texts
 from stateplane_core.workspace.watcher import Workspace
 
 RECALL_TOOL = "stateplane_recall"
@@ -82,6 +84,10 @@ class Recorder:
                 self._carry_on_without_disk(error)
         return self._journal.write(lambda _: then, origin) if then else None
 
+    def real_name(self, path: str) -> str:
+        """The workspace's file that this path leads to through symbolic links."""
+        return (self._workspace and self._workspace.real_name(path)) or path
+
     def _record(self, call: ToolCall, reading: Reading, origin: Origin, *, look: bool) -> int:
         journal, workspace, check = self._journal, self._workspace, None
         if workspace and look:
@@ -104,8 +110,11 @@ class Recorder:
             if known:
                 return []
             seen = check.payloads(ledger) if check else []
+            texts.update(check.texts if check else {})
             patches = [payload for payload in seen if isinstance(payload, FileChanged)]
             payloads, claims = interpret(reading, ledger, journal.workspace_id, patches, workspace)
+            space = ledger.workspace(journal.workspace_id)
+            payloads = with_net_changes(payloads, reading, space, Texts(journal.blob, texts))
             typed = tuple(claims.values()) if any(claims.values()) else ()
             return [
                 *payloads,

@@ -49,8 +49,8 @@ def finish_run(space: WorkspaceLedger, run: TestsRan, number: int) -> None:
         ]
 
     @cache
-    def patched_since(event: int) -> Counter[str]:
-        return Counter(path for at, path in space.patches.items() if event < at < started)
+    def patched_since(event: int) -> dict[int, str]:
+        return {at: path for at, path in space.patches.items() if event < at < started}
 
     if failed:
         _note_failing_run(space, number)
@@ -89,7 +89,7 @@ def _open(
     seen: TestFailure,
     run: TestsRan,
     number: int,
-    patched_since: Callable[[int], Counter[str]],
+    patched_since: Callable[[int], dict[int, str]],
 ) -> None:
     history: dict[str, object] = {"first_event": number}
     space.gone_failures.pop(seen.test_id, None)
@@ -102,13 +102,15 @@ def _open(
         }
         if _same_error(before, seen):
             tried = Counter({edits.path: edits.count for edits in before.tried})
-            tried.update(patched_since(before.event))
+            since = patched_since(before.event).items()
+            tried.update(path for at, path in since if at not in space.incoming_patches)
             history["tried"] = tuple(
                 Edits(path=path, count=count) for path, count in tried.most_common(MOST_PATHS)
             )
     elif fixed := space.resolved_failures.pop(seen.test_id, None):
         history["regressed"] = True
-        history["patched_since_pass"] = tuple(patched_since(fixed.event))[-MOST_PATHS:]
+        patched = dict.fromkeys(patched_since(fixed.event).values())
+        history["patched_since_pass"] = tuple(patched)[-MOST_PATHS:]
     failure = Failure.model_validate(
         {
             **seen.__dict__,
@@ -228,9 +230,7 @@ def _tree(space: WorkspaceLedger) -> str | None:
     """The watched files that differ from how the session found them. None without a workspace."""
     if not space.disk.event:
         return None
-    files = space.touched_files.values()
-    known = (file for file in files if file.hash is not None and file.hash != file.original_hash)
-    return fingerprint(*sorted(f"{file.path}\n{file.hash}" for file in known))
+    return fingerprint(*sorted(f"{path}\n{now}" for path, now in space.changed_contents().items()))
 
 
 def _file_of(space: WorkspaceLedger, failure: Failure) -> str:

@@ -11,7 +11,7 @@ from itertools import islice
 from typing import TypeVar
 
 from stateplane_core.events.envelope import MAIN_BRANCH
-from stateplane_core.events.payloads import FileChanged, Subtask
+from stateplane_core.events.payloads import FileChanged, Subtask, Watch
 from stateplane_core.state.records import (
     Action,
     CommandError,
@@ -51,6 +51,7 @@ class Disk:
     head: str | None = None
     files: dict[str, str] = field(default_factory=dict)
     event: int = 0
+    watch: Watch = field(default_factory=Watch)
 
 
 @dataclass
@@ -82,6 +83,21 @@ class WorkspaceLedger:
     disk: Disk = field(default_factory=Disk)
     # The line that its agent is on, so that a rewind in another workspace does not move it.
     branch: str | None = None
+    # Those of `patches` that came with others' commits.
+    incoming_patches: dict[int, str] = field(default_factory=dict)
+    # For each file that such a patch changed: its hash as the session found it, and now.
+    incoming_files: dict[str, tuple[str | None, str | None]] = field(default_factory=dict)
+    # By path and hash, for a version that git may bring back: its hash without the agent's work.
+    originals: dict[str, str] = field(default_factory=dict)
+    # Stored texts: a content's copy by its hash, and what calls have claimed of a file by its path.
+    copies: dict[str, str] = field(default_factory=dict)
+    claimed: dict[str, str] = field(default_factory=dict)
+
+    def changed_contents(self) -> dict[str, str]:
+        """The hash of each file that differs from how the session found it, whoever changed it."""
+        own = {path: (file.original_hash, file.hash) for path, file in self.touched_files.items()}
+        both = (own | self.incoming_files).items()
+        return {path: now for path, (start, now) in both if now is not None and now != start}
 
     def draft(self) -> WorkspaceLedger:
         draft = replace(self, disk=replace(self.disk, files=dict(self.disk.files)))

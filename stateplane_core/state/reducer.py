@@ -5,7 +5,6 @@ from collections.abc import Collection
 from stateplane_core.events import payloads as p
 from stateplane_core.events.envelope import Event
 from stateplane_core.state import conversations, failures, files, plans, processes
-from stateplane_core.state.files import rules_protecting
 from stateplane_core.state.ledger import (
     HISTORY,
     RECENT,
@@ -14,6 +13,7 @@ from stateplane_core.state.ledger import (
     WorkspaceLedger,
     put,
 )
+from stateplane_core.state.protection import rules_protecting
 from stateplane_core.state.records import (
     Action,
     CommandError,
@@ -100,7 +100,9 @@ def _added(usage: Usage, **more: int) -> Usage:
 def _forget_lifted_violations(draft: Ledger) -> None:
     for space in draft.workspaces.values():
         for key, violation in list(space.violations.items()):
-            rules = rules_protecting(violation.path, draft.constraints.values())
+            rules = rules_protecting(
+                violation.path, draft.constraints.values(), space.disk.watch.links
+            )
             if all(rule.key != violation.key for rule in rules):
                 del space.violations[key]
 

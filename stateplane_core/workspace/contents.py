@@ -1,10 +1,12 @@
-"""Listing files, hashing them as git does, and keeping recent contents to count lines against."""
+"""Listing files, hashing them as git does, and keeping recent contents to compare."""
 
 import hashlib
 import os
+import re
 import stat
 import time
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +23,10 @@ UNREAD = "unread:"
 
 _SECOND = 10**9
 MOST_ENTRIES = 50_000
+# Git converts line ends, `$Id$` and encodings. Content with none of these it takes as it is.
+_CONVERTIBLE = re.compile(rb"[\r\0\x80-\xff]|\$Id")
+_LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\n"
+_OPEN_FLAGS = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
 
 
 class _Known(NamedTuple):
@@ -47,7 +53,14 @@ class Contents:
         known: dict[bytes, _Known] = {}
         to_convert: dict[bytes, str] = {}
         now = time.time_ns()
-        files = {path: facts for path in paths if (facts := _file_facts(self._root + path))}
+        is_direct = cache(lambda folder: os.path.realpath(folder) == os.path.normpath(folder))
+        files = {
+            path: facts
+            for path in paths
+            # A folder that has become a link holds other files, perhaps outside the workspace.
+            if is_direct(os.path.dirname(self._root + path))
+            and (facts := _file_facts(self._root + path))
+        }
         if sum(f.st_size for f in files.values() if f.st_size <= LARGEST_HASHED) > TOTAL_HASHED:
             raise WorkspaceError(
                 f"the workspace {os.fsdecode(self._root)} holds more than 1 GiB of files that are "
@@ -66,13 +79,34 @@ class Contents:
                 to_convert[path] = plain
             known[path] = _Known(stamp if _has_settled(facts, now) else None, plain, hash)
         if git and to_convert:
-            for path, hash in git.hashes_if_added(to_convert).items():
+            for path, hash in self._if_added(to_convert, algorithm, git).items():
                 known[path] = known[path]._replace(hash=hash)
         for file in known.values():
             if file.hash != file.plain_hash and file.plain_hash in self._kept:
                 self._keep(file.hash, self._kept[file.plain_hash].replace(b"\r\n", b"\n"))
         self._known, self._known_by = known, (algorithm, bool(git))
         return {path: file.hash for path, file in known.items() if file.hash != ABSENT}
+
+    def _if_added(self, plain: dict[bytes, str], algorithm: str, git: Git) -> dict[bytes, str]:
+        hashes = {
+            path: self._lfs_hash(path, algorithm) or plain[path] for path in git.in_lfs(plain)
+        }
+        rest = {
+            path: hash
+            for path, hash in plain.items()
+            if path not in hashes and _CONVERTIBLE.search(self._kept.get(hash, b"\0"))
+        }
+        return hashes | (git.hashes_if_added(rest) if rest else {})
+
+    def _lfs_hash(self, path: bytes, algorithm: str) -> str | None:
+        """That of the pointer which LFS would commit. None for a file that it leaves as it is."""
+        with open(self._root + path, "rb", opener=_no_link) as file:
+            if file.read(len(_LFS_POINTER)) in (b"", _LFS_POINTER):
+                return None
+            file.seek(0)
+            digest = hashlib.file_digest(file, "sha256").hexdigest().encode()
+            pointer = b"%soid sha256:%s\nsize %d\n" % (_LFS_POINTER, digest, file.tell())
+        return blob_hash(pointer, algorithm)
 
     def is_still(self, path: str, unread: str) -> bool:
         facts = _file_facts(self._root + path.encode())
@@ -85,7 +119,7 @@ class Contents:
             if stat.S_ISLNK(facts.st_mode):
                 content = os.readlink(path)
             else:
-                with open(path, "rb") as file:
+                with open(path, "rb", opener=_no_link) as file:
                     if facts.st_size > LARGEST_KEPT:
                         header = hashlib.new(algorithm, b"blob %d\0" % facts.st_size)
                         return hashlib.file_digest(file, lambda: header).hexdigest()
@@ -94,7 +128,7 @@ class Contents:
             return ABSENT
         except OSError:
             return _unread(facts)
-        hash = hashlib.new(algorithm, b"blob %d\0%s" % (len(content), content)).hexdigest()
+        hash = blob_hash(content, algorithm)
         self._keep(hash, content)
         return hash
 
@@ -103,6 +137,19 @@ class Contents:
         self._kept[hash] = content
         while self._kept_size > TOTAL_KEPT:
             self._kept_size -= len(self._kept.pop(next(iter(self._kept))))
+
+
+def blob_hash(content: bytes, algorithm: str) -> str:
+    return hashlib.new(algorithm, b"blob %d\0%s" % (len(content), content)).hexdigest()
+
+
+def is_lfs_pointer(content: bytes) -> bool:
+    return content.startswith(_LFS_POINTER)
+
+
+def _no_link(path: bytes | str, flags: int) -> int:
+    # The file may have been swapped since we looked at it.
+    return os.open(path, flags | _OPEN_FLAGS)
 
 
 def _file_facts(path: bytes) -> os.stat_result | None:
@@ -124,10 +171,10 @@ def _has_settled(facts: os.stat_result, now: int) -> bool:
     return now - changed > clock_tick
 
 
-def list_files(root: Path, unwatched: Unwatched) -> list[bytes]:
-    """For a workspace that git does not track."""
+def list_files(root: Path, unwatched: Unwatched, start: bytes = b"") -> list[bytes]:
+    """For a folder that git does not track. `start` ends with a slash."""
     files: list[bytes] = []
-    folders = [b""]
+    folders = [start]
     for folder in folders:
         try:
             entries = os.scandir(os.path.join(bytes(root), folder))
@@ -144,6 +191,9 @@ def list_files(root: Path, unwatched: Unwatched) -> list[bytes]:
                 elif not unwatched.file(spelled(path)):
                     files.append(path)
                 if len(files) + len(folders) > MOST_ENTRIES:
+                    if start:
+                        # One huge ignored folder must not blind us to all the others.
+                        return files
                     raise WorkspaceError(
                         f"the workspace {root} is not a git repository and holds more than "
                         f"{MOST_ENTRIES:,} files. Run `git init` there, or name a smaller folder."

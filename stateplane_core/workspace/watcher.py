@@ -6,31 +6,19 @@ from collections.abc import Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
 
 from stateplane_core.base import locations
-from stateplane_core.events.payloads import DiskSeen, Payload
-from stateplane_core.state.files import ABSENT
-from stateplane_core.state.ledger import SUBFOLDER, Disk
+from stateplane_core.events.payloads import DiskSeen, Payload, Watch
+from stateplane_core.state.ledger import SUBFOLDER, Disk, WorkspaceLedger
 from stateplane_core.workspace import names
-from stateplane_core.workspace.contents import (
-    LARGEST_KEPT,
-    TOTAL_KEPT,
-    UNREAD,
-    Contents,
-    list_files,
-)
+from stateplane_core.workspace.contents import Contents
+from stateplane_core.workspace.differences import Looks
 from stateplane_core.workspace.git import Git, WorkspaceError
-from stateplane_core.workspace.patches import Difference, patches
+from stateplane_core.workspace.patches import patches
+from stateplane_core.workspace.scan import Scan, scan_folder, scan_repository
+from stateplane_core.workspace.versions import Texts, Versions
 
 _SAMPLE = 20
-
-
-class Scan(NamedTuple):
-    """A commit, and the hash of each file that differs from it. Outside git, all files differ."""
-
-    head: str | None
-    files: dict[str, str]
 
 
 def recorded_root(disk: Disk, guess: Path, near: Path) -> Path:
@@ -66,7 +54,8 @@ class Workspace:
             relative = file.relative_to(self.root).as_posix()
         except (ValueError, OSError, RuntimeError):
             return False
-        if self._unwatched().file(relative):
+        leads_out = not self.real_name(relative) and not os.path.isdir(file)
+        if leads_out or self._unwatched().file(relative):
             return False
         with suppress(WorkspaceError):
             git = self._git()
@@ -77,13 +66,21 @@ class Workspace:
     def exists(self, path: str) -> bool:
         return names.exists(self.root, path)
 
-    def scan(self) -> Scan:
+    def real_name(self, path: str) -> str | None:
+        return names.real_name(self.root, path)
+
+    def scan(self, disk: Disk | None = None, protects: Sequence[str] = ()) -> Scan:
+        """`disk` is the log's last look, and `protects` the globs of the rules."""
+        last = disk if disk and disk.event else self._start
+        known = last.watch if last else Watch()
+        # A glob stays once its rule is gone, or else its files would seem to have changed.
+        known = known.model_copy(update={"protects": tuple(sorted({*known.protects, *protects}))})
         with self._lock:
             try:
                 # A file may vanish between being listed and being hashed.
-                with suppress(WorkspaceError):
-                    return self._scan()
-                return self._scan()
+                with suppress(WorkspaceError, FileNotFoundError):
+                    return self._scan(known)
+                return self._scan(known)
             except OSError as error:
                 raise WorkspaceError(f"cannot read the workspace {self.root}: {error}") from None
 
@@ -91,80 +88,41 @@ class Workspace:
         """Take the disk as it is now for the baseline, in case the log turns out to have none."""
         self._start = self.scan()
 
-    def changes(self, disk: Disk, scan: Scan) -> list[Payload]:
-        """The patches that lead from `disk` to `scan`, then the new baseline."""
+    def changes(self, space: WorkspaceLedger, scan: Scan, texts: Texts) -> list[Payload]:
+        """The patches that lead from the log's last look to `scan`, then the new baseline."""
+        disk = space.disk
         delta: dict[str, str | None] = {path: None for path in disk.files if path not in scan.files}
         delta |= {path: hash for path, hash in scan.files.items() if disk.files.get(path) != hash}
-        if disk.event and disk.head == scan.head and not delta:
+        if disk.event and (disk.head, disk.watch) == (scan.head, scan.watch) and not delta:
             return []
-        seen = DiskSeen(head=scan.head, files=delta)
-        before = Scan(disk.head, disk.files) if disk.event else self._start
-        if before is None or before.files.get(SUBFOLDER) != scan.files.get(SUBFOLDER):
-            return [seen]
-        git = self._git()
-        differences = self._differences(before, scan, git)
-        hashes = [hash for file in differences for hash in (file.before, file.after)]
-        contents = {hash: self._contents.get(hash) for hash in hashes}
-        if git:
-            missing = [hash for hash, content in contents.items() if content is None]
-            contents |= git.blobs(missing, LARGEST_KEPT, TOTAL_KEPT)
-        return [*patches(differences, contents.get), seen]
-
-    def _scan(self) -> Scan:
-        head, files = self._differing_files()
-        if subfolder := self.root.relative_to(self.repository_root).parts:
-            files[SUBFOLDER] = names.spelled(os.fsencode("/".join(subfolder)))
-        return Scan(head, files)
-
-    def _differing_files(self) -> Scan:
-        unwatched = self._unwatched()
-        if not (git := self._git()):
-            hashes = self._contents.hashes(list_files(self.root, unwatched), "sha1", None)
-            return Scan(None, {names.spelled(path): hashes[path] for path in sorted(hashes)})
-        head, committed, deleted = git.status()
-        paths = {path: names.spelled(path) for path in committed}
-        paths = {path: name for path, name in paths.items() if not unwatched.file(name)}
-        present = [path for path in paths if path not in deleted]
-        hashes = self._contents.hashes(present, git.hash_algorithm(head), git)
-        files = {
-            name: hashes.get(path, ABSENT)
-            for path, name in paths.items()
-            if hashes.get(path, ABSENT) != committed[path]
-        }
-        return Scan(head, files)
-
-    def _differences(self, before: Scan, after: Scan, git: Git | None) -> list[Difference]:
-        paths = {path for path, _ in before.files.items() ^ after.files.items()}
-        old_head = before.head
-        if old_head and old_head != after.head and not (git and git.knows(old_head)):
-            # As in a shallow clone. What the commits changed is unknown, so none is claimed.
-            old_head = after.head
-            if not after.head:
-                paths &= before.files.keys()
-        if git and old_head != after.head:
-            paths |= git.changed_between(old_head, after.head)
-        unwatched = self._unwatched()
-        paths = {path for path in paths if not unwatched.file(path)}
-        old_tree = new_tree = git.tree(old_head, paths) if git else {}
-        if git and old_head != after.head:
-            new_tree = git.tree(after.head, paths)
+        versions = Versions(self._contents, space.copies, texts, scan.ignored | scan.filtered)
+        before = Scan(disk.head, disk.files, disk.watch) if disk.event else self._start
         differences = []
-        for path in sorted(paths):
-            committed = old_tree.get(path, ABSENT)
-            old = before.files.get(path, committed)
-            new = after.files.get(path, new_tree.get(path, ABSENT))
-            if old != new and not self._only_left_the_scan(path, old, new, after):
-                differences.append(Difference(path, old, new, is_revert=new == committed))
-        return differences
+        if before and before.files.get(SUBFOLDER) == scan.files.get(SUBFOLDER):
+            looks = Looks(self.root, self._git(), self._contents, before, scan)
+            differences = looks.differences(space, versions, self._unwatched().file)
+        found = list(patches(differences, space, versions))
+        for file in differences:
+            # No commit holds what was there uncommitted, nor what we merged ourselves.
+            was_uncommitted = before and file.original == before.files.get(file.path)
+            if was_uncommitted or versions.is_made(file.original):
+                versions.keep(file.path, file.original)
+        for path in sorted(delta.keys() - scan.hidden, key=lambda p: p not in space.touched_files):
+            versions.keep(path, delta[path])
+        watch = None if scan.watch == disk.watch else scan.watch
+        return [
+            *found,
+            DiskSeen(head=scan.head, files=delta, watch=watch, copies=versions.new_copies),
+        ]
 
-    def _only_left_the_scan(self, path: str, old: str, new: str, after: Scan) -> bool:
-        if path in after.files:
-            return False
-        if new == ABSENT:
-            # It is ignored now, and not deleted.
-            file = self.root / path
-            return self.exists(path) and (os.path.islink(file) or not os.path.isdir(file))
-        return old.startswith(UNREAD) and self._contents.is_still(path, old)
+    def _scan(self, known: Watch) -> Scan:
+        if git := self._git():
+            scan = scan_repository(git, self._contents, self._unwatched(), known)
+        else:
+            scan = scan_folder(self.root, self._contents, self._unwatched(), known)
+        if subfolder := self.root.relative_to(self.repository_root).parts:
+            scan.files[SUBFOLDER] = names.spelled(os.fsencode("/".join(subfolder)))
+        return scan
 
     def _unwatched(self) -> names.Unwatched:
         return names.Unwatched(self.root, self._store_files)

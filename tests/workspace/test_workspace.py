@@ -1,7 +1,6 @@
 import os
 import random
 import shutil
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -11,7 +10,9 @@ from stateplane_core.events.payloads import DiskSeen
 from stateplane_core.state.files import change_file, see_disk
 from stateplane_core.state.ledger import WorkspaceLedger
 from stateplane_core.workspace import contents
+from stateplane_core.workspace.versions import Texts
 from stateplane_core.workspace.watcher import Workspace
+from tests.workspace.project import COMMIT, shell
 
 
 class Watched:
@@ -19,27 +20,22 @@ class Watched:
 
     def __init__(self, root):
         self.root = root
-        self.space = WorkspaceLedger()
+        self.space, self.texts = WorkspaceLedger(), {}
         self.workspace = Workspace(root)
 
     def shell(self, script):
-        names = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
-        for role in ("AUTHOR", "COMMITTER"):
-            names |= {f"GIT_{role}_NAME": "test", f"GIT_{role}_EMAIL": "test@example.com"}
-        return subprocess.check_output(
-            ["bash", "-ec", script], cwd=self.root, env=os.environ | names
-        )
+        return shell(self.root, script)
 
     def sync(self):
-        scan = self.workspace.scan()
-        payloads = self.workspace.changes(self.space.disk, scan)
-        assert self.workspace.changes(self.space.disk, scan) == payloads
+        scan, texts = self.workspace.scan(self.space.disk), Texts(self.texts.get, self.texts)
+        payloads = self.workspace.changes(self.space, scan, texts)
+        assert self.workspace.changes(self.space, scan, texts) == payloads
         for payload in payloads:
             if isinstance(payload, DiskSeen):
                 see_disk(self.space, payload, self.space.disk.event + 1)
             else:
                 change_file(self.space, payload, [], self.space.disk.event + 1)
-        assert self.workspace.changes(self.space.disk, scan) == []
+        assert self.workspace.changes(self.space, scan, texts) == []
         return payloads[:-1]
 
     def after(self, script):
@@ -50,7 +46,6 @@ class Watched:
         self.root, self.workspace = root, Workspace(root)
 
 
-COMMIT = "git add -A; git commit -qm next"
 SETUPS = {
     "git": f"git init -q; {COMMIT}",
     "sha256": f"git init -q --object-format=sha256; {COMMIT}",

@@ -87,7 +87,7 @@ def test_patterns_folders_and_git_reach_the_files_that_we_know(sandbox):
         sandbox.tell(command, "", 0)
     sandbox.tell("rm -r e __pycache__ && git stash", "", 0)
     assert {path: change for path, change in sandbox.files.items() if change != "deleted"} == {
-        "g/t_3.py": "renamed",
+        "g/t_3.py": "created",
         "a.py": "reverted",
     }
     sandbox.tell("git stash pop", "", 0)
@@ -141,7 +141,7 @@ def test_with_a_workspace_the_disk_decides(local):
     local.sh("sed -i s/x/z/ a.py")
     assert [(f.path, f.edits, f.confirmed, f.summary) for f in local.state.touched_files[1:]] == [
         ("out/b.py", 1, False, ""),
-        ("a.py", 2, True, "sed -i s/x/z/"),
+        ("a.py", 2, True, ""),
     ]
 
 
