@@ -1,1 +1,1 @@
-"""The files that can be imported: JUnit reports, chat transcripts and our own exports."""
+"""The files that can be imported: JUnit reports, agents' logs and our own exports."""
