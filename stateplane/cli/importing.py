@@ -5,57 +5,96 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from stateplane.cli.history import usage_line
-from stateplane.cli.invocation import DEFAULT_SESSION, Invocation
-from stateplane.cli.terminal import Line, Progress, Result
+from stateplane.cli import import_summary
+from stateplane.cli.invocation import DEFAULT_SESSION, IMPORTED, Invocation
+from stateplane.cli.terminal import Line, Progress, Result, note
+from stateplane.importing.latest import latest_log
+from stateplane.importing.logs import Log
 from stateplane.importing.reading import Export, read_file
+from stateplane.importing.replay import actor_of, replay
+from stateplane.importing.savings import savings_in
+from stateplane_core.base.errors import InvalidInputError
 from stateplane_core.base.text import counted, fingerprint, one_line
 from stateplane_core.capture.call import call_key
 from stateplane_core.capture.junit.cases import JunitReport
 from stateplane_core.context.policy import StatePlaneContextPolicy
-from stateplane_core.engine.replay import replay
 from stateplane_core.log.journal import Journal
 from stateplane_core.log.transfer import check_export, import_session
 from stateplane_core.recording.runs.junit import record_junit
-from stateplane_core.transcript.chat import CHAT
 
 _LONGEST_NAME = 80
 
 
 def import_file(call: Invocation) -> Result:
-    path = Path(call.arguments.file).expanduser()
+    given = call.arguments.file
+    if call.arguments.latest == (given is not None):
+        raise InvalidInputError("give either a FILE or --latest. See `stateplane import --help`.")
+    path = latest_log(Path.cwd()) if given is None else Path(given).expanduser()
     content = read_file(path)
     if isinstance(content, Export):
         return _restore(call, content)
     stem = "".join(filter(str.isprintable, one_line(path.stem, _LONGEST_NAME))).strip()
-    # A finished transcript's prompts were never sent by us.
-    policy = StatePlaneContextPolicy(observe_only=True)
-    name = stem or DEFAULT_SESSION
-    if isinstance(content, JunitReport) or call.named_session:
-        engine = call.writable(new_name=name, policy=policy)
-    else:
-        # Mixed into a live session, another run's calls could not be taken out again.
-        engine = call.writable(name=_own_session(call, name, content.messages), policy=policy)
-    journal = engine.settled()
-    before = journal.state().event
     if isinstance(content, JunitReport):
-        record_junit(journal, content)
-        kind, what = "junit", f"a JUnit report of {counted(len(content.cases), 'test case')}"
-    else:
-        replay(engine, content.messages, Progress("model calls imported"))
-        kind, what = "transcript", f"a transcript of {counted(len(content.messages), 'message')}"
-    return _imported(journal, kind, what, journal.state().event - before)
+        return _record_report(call, content, stem or DEFAULT_SESSION)
+    return _record_log(call, content, path, stem or DEFAULT_SESSION)
 
 
-def _own_session(call: Invocation, name: str, messages: Sequence[Any]) -> str:
-    """Two runs may have one file name. The first result tells whether a session holds this one."""
-    store = call.store(create=True)
-    first = next((result for message in messages for result in CHAT.read(message).results), None)
-    if first is None or not first.call_id or all(other.id != name for other in store.sessions()):
-        return name
+def _record_report(call: Invocation, report: JunitReport, stem: str) -> Result:
+    journal = call.writable(new_name=stem).settled()
+    before = journal.state().event
+    record_junit(journal, report)
+    what = f"a JUnit report of {counted(len(report.cases), 'test case')}"
+    return _imported(call, journal, "junit", what, journal.state().event - before)
+
+
+def _record_log(call: Invocation, log: Log, path: Path, stem: str) -> Result:
+    tally = log.tally
+    if tally.damaged:
+        count = counted(tally.damaged, "broken record")
+        note(f"left out {count} of {path.name}, starting with {tally.first_damaged}.")
+    # A finished run's prompts were never sent by us.
+    policy = StatePlaneContextPolicy(observe_only=True)
+    journal = call.writable(name=_session_for(call, log, stem), policy=policy).settled()
+    before = journal.state().event
+    replay(log, journal, policy, Progress("model calls imported"))
+    state, savings = journal.state(), savings_in(journal, None if log.is_transcript else actor_of(log))
+    return _imported(
+        call,
+        journal,
+        "transcript",
+        log.title,
+        state.event - before,
+        import_summary.data(log, path, state.usage, savings),
+        list(import_summary.lines(log, path if call.arguments.latest else None, state, savings)),
+    )
+
+
+def _session_for(call: Invocation, log: Log, stem: str) -> str:
+    """Mixed into a live session, another run's calls could not be taken out again."""
+    named, store = call.named_session, call.store(create=True)
+    names = [session.id for session in store.sessions()]
+    if not log.is_transcript:
+        if named in names and _has_seen_live(Journal(store, str(named), call.workspace_id), log):
+            note(f'session "{named}" recorded this run as it went, so the log gets its own.')
+            named = None
+        return named or IMPORTED + actor_of(log)
+    first = log.tally.first_result
+    if named or first is None or not first.call_id or stem not in names:
+        return named or stem
+    # Two runs may have one file name. The first result tells whether a session holds this one.
     key = call_key(first.call_id, first.text)
-    is_this_run = Journal(store, name, call.workspace_id).find([f"call:{key}"])
-    return name if is_this_run else f"{name}-{fingerprint(key)[:6]}"
+    is_this_run = Journal(store, stem, call.workspace_id).find([f"call:{key}"])
+    return stem if is_this_run else f"{stem}-{fingerprint(key)[:6]}"
+
+
+def _has_seen_live(journal: Journal, log: Log) -> bool:
+    """Hooks name a conversation by the host's id. Without stored words, its calls' ids tell."""
+    if any(name.endswith(log.tally.id) for name in journal.ledger().conversations if log.tally.id):
+        return True
+    numbers = journal.find([f"id:{id}" for id in log.tally.newest_call_ids]).values()
+    events = filter(None, map(journal.event, numbers))
+    is_hosted = log.format in ("claudecode", "codex")
+    return is_hosted and any(not (event.actor or "").startswith(f"{log.format}-") for event in events)
 
 
 def _restore(call: Invocation, export: Export) -> Result:
@@ -63,23 +102,30 @@ def _restore(call: Invocation, export: Export) -> Result:
     store = call.store(create=True)
     done = import_session(store, checked, call.named_session)
     journal = Journal(store, done.session, call.workspace_id)
-    return _imported(journal, "export", f"an export of {counted(done.events, 'event')}", done.added)
+    what = f"an export of {counted(done.events, 'event')}"
+    return _imported(call, journal, "export", what, done.added)
 
 
-def _imported(journal: Journal, kind: str, what: str, added: int) -> Result:
+def _imported(
+    call: Invocation,
+    journal: Journal,
+    kind: str,
+    what: str,
+    added: int,
+    more: dict[str, Any] | None = None,
+    summary: Sequence[Line] = (),
+) -> Result:
     session, state = journal.session_id, journal.state()
     data = {"session": session, "kind": kind, "added_events": added, "event": state.event}
+    first = f'Imported {what} into session "{session}".'
     if not added:
-        return Result(data, [f'Session "{session}" has all of this already. Nothing changed.'])
-    lines: list[Line] = [
-        f'Imported {what} into session "{session}".',
-        f"{counted(len(state.open_failures), 'open failure')}, "
-        f"{len(state.resolved_failures):,} fixed, "
-        f"{counted(len(state.touched_files), 'file')} changed",
-    ]
-    if state.usage.prompts:
-        lines.append(usage_line(journal, state.usage))
-    if kind == "transcript" and not state.actions:
-        lines.append('It has no tool result (a message with the role "tool"), so nothing is known.')
-    flag = f" --session {shlex.quote(session)}" if len(journal.store.sessions()) > 1 else ""
-    return Result(data, [*lines, f"Next: `stateplane state{flag}`, or `stateplane report{flag}`."])
+        first = f'Session "{session}" has all of this already. Nothing changed.'
+    lines = [first, *(summary or ([import_summary.outcome(state)] if added else []))]
+    if added or summary:
+        lines.append(f"Next: {_command(call, 'report', session)}, or {_command(call, 'state', session)}.")
+    return Result(data | (more or {}), lines)
+
+
+def _command(call: Invocation, name: str, session: str) -> str:
+    is_default = call.default_session(newest=name == "report") == session
+    return f"`stateplane {name}{'' if is_default else f' --session {shlex.quote(session)}'}`"

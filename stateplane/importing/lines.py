@@ -3,6 +3,7 @@
 import heapq
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -47,13 +48,17 @@ def side_records(path: Path) -> Iterator[Record]:
     return records_in(path, f"{path.name}, line")
 
 
+def first_values(path: Path, most: int = 50) -> Iterator[dict[str, Any]]:
+    """Nothing, if the file cannot be read or does not start with a record on a line."""
+    with suppress(OSError, ValueError):
+        for _, value in islice(records_in(path), most):
+            if not isinstance(value, dict):
+                return
+            yield value
+
+
 def first_field(path: Path, name: str, within: int = 50) -> Any:
-    """From the first record that has it. A file that cannot be read has none."""
-    try:
-        values = (record.value for record in islice(records_in(path), within))
-        return next((v[name] for v in values if isinstance(v, dict) and v.get(name)), None)
-    except (OSError, ValueError):
-        return None
+    return next((value[name] for value in first_values(path, within) if value.get(name)), None)
 
 
 def in_order_of_time(streams: Sequence[Stream]) -> Iterator[Threaded]:

@@ -3,20 +3,26 @@
 import json
 import re
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from stateplane.importing.decoding import BOM, decode
-from stateplane.importing.transcripts import Transcript, parse_transcript
+from stateplane.importing.entries import Record, Threaded, numbered
+from stateplane.importing.formats import Format, format_of
+from stateplane.importing.lines import first_values, records_in
+from stateplane.importing.logs import Log, tally_of
+from stateplane.importing.transcripts import dialect_of, entries_in, messages_in, values_in
 from stateplane_core.base.errors import InvalidInputError
-from stateplane_core.base.text import one_line
+from stateplane_core.base.text import counted, one_line
 from stateplane_core.capture.junit.cases import JunitReport, parse_junit
 
 _MOST_MEGABYTES = 128
 _MOST_EXPORT_MEGABYTES = 4096
 _HEAD_BYTES = 4096
+_FIRST_RECORDS = 50
 _EXPORT = re.compile(rf'[{BOM}\s]*+\{{\s*+"stateplane_export"')
 
 
@@ -33,7 +39,7 @@ class Export:
                 yield line.lstrip(BOM).removesuffix("\n")
 
 
-def read_file(path: Path) -> JunitReport | Transcript | Export:
+def read_file(path: Path) -> JunitReport | Log | Export:
     with _reading(path):
         status = path.stat()
         if stat.S_ISDIR(status.st_mode):
@@ -46,19 +52,41 @@ def read_file(path: Path) -> JunitReport | Transcript | Export:
             if _EXPORT.match(head.decode(form, "replace")):
                 _check_size(status.st_size, _MOST_EXPORT_MEGABYTES)
                 return Export(path, form)
+            if known := format_of(first_values(path)):
+                return _log(known, partial(records_in, path), path)
             _check_size(status.st_size, _MOST_MEGABYTES)
             text = decode(head + file.read(status.st_size))
         match text.lstrip()[:1]:
             case "<":
                 return parse_junit(text, path)
             case "[" | "{":
-                return parse_transcript(text)
+                return _from_json(text, path)
             case "":
                 raise InvalidInputError("it is empty")
         raise InvalidInputError(
-            "it is not a JUnit XML report, a JSON chat transcript or a StatePlane export "
+            "it is not a JUnit XML report, an agent's log in JSON or a StatePlane export "
             f"(it starts with {text.lstrip()[:30]!r})"
         )
+
+
+def _from_json(text: str, path: Path) -> Log:
+    values = records = list(values_in(text))
+    match values:
+        case [(_, list(items))]:
+            records = list(numbered(items, "record"))
+    if known := format_of(record.value for record in records[:_FIRST_RECORDS]):
+        return _log(known, lambda: records, path)
+    entries = partial(entries_in, messages := messages_in(values))
+    title = f"a transcript of {counted(len(messages), 'message')}"
+    return Log(dialect_of(messages), title, entries, tally_of(entries()), is_transcript=True)
+
+
+def _log(known: Format, records: Callable[[], Iterable[Record]], path: Path) -> Log:
+    def entries() -> Iterator[Threaded]:
+        with _reading(path):
+            yield from known.read(records, path)
+
+    return Log(known.name, known.title, entries, tally_of(known.read(records, path)))
 
 
 def _check_size(size: int, megabytes: int) -> None:

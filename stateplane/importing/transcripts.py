@@ -1,32 +1,31 @@
-"""OpenAI chat transcripts, checked whole before any of it is recorded."""
+"""Plain messages: OpenAI's chat messages, Anthropic's, or Responses items."""
 
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
+from stateplane.importing.entries import MAIN, Message, Record, Threaded, numbered, providers_counts
+from stateplane.importing.formats.claude_text import texts_in, user_turn
+from stateplane_core.capture.host_text import own_words
 from stateplane_core.base.errors import InvalidInputError
-from stateplane_core.transcript.chat import CHAT
+from stateplane_core.transcript.parts import parts_in
+from stateplane_core.transcript.plain import PLAIN
 
 _MOST_DEPTH = 100
 _TOO_DEEP = f"it is nested more than {_MOST_DEPTH} levels deep"
 _BLANK = re.compile(r"[\s\ufeff]*+")
 
 
-@dataclass(frozen=True)
-class Transcript:
-    messages: list[dict[str, Any]]
-
-
-def parse_transcript(text: str) -> Transcript:
-    values = list(_values(text))
-    placed = [(f"line {line}", value) for line, value in values]
+def messages_in(values: list[Record]) -> list[Any]:
+    placed = values
     match values:
-        case [(_, list(messages) | {"messages": list(messages)})]:
-            placed = [(f"message {number}", item) for number, item in enumerate(messages, 1)]
+        case [(_, list(messages) | {"messages": list(messages)} | {"input": list(messages)})]:
+            placed = list(numbered(messages, "message"))
         case [(_, dict(only))] if "role" not in only:
-            raise InvalidInputError('it is a JSON object without a "messages" list')
+            raise InvalidInputError(
+                'it is a JSON object without a "messages" list, and no agent\'s log that we know'
+            )
     if not placed:
         raise InvalidInputError("it holds no messages")
     for place, message in placed:
@@ -34,10 +33,38 @@ def parse_transcript(text: str) -> Transcript:
             _check(message)
         except InvalidInputError as error:
             raise InvalidInputError(f"{place}: {error}") from None
-    return Transcript([message for _, message in placed])
+    if not any("role" in message or "call_id" in message for _, message in placed):
+        raise InvalidInputError("its records are not messages, and no agent's log that we know")
+    return [message for _, message in placed]
 
 
-def _values(text: str) -> Iterator[tuple[int, Any]]:
+def dialect_of(messages: list[Any]) -> str:
+    if any("role" not in message for message in messages):
+        return "responses"
+    kinds = {part.get("type") for message in messages for part in parts_in(message.get("content"))}
+    return "anthropic" if kinds & {"tool_use", "tool_result", "thinking"} else "chat"
+
+
+def entries_in(messages: list[Any]) -> Iterator[Threaded]:
+    reply = 0
+    for number, message in enumerate(messages, 1):
+        item = PLAIN.read(message)
+        if item.role in ("assistant", "reasoning"):
+            # One reply may be several Responses items.
+            reply = reply or number
+            usage = providers_counts(message.get("usage"))
+            yield MAIN, Message(item._replace(role="assistant"), str(reply), usage)
+            reply = reply if "type" in message and not usage else 0
+            continue
+        reply = 0
+        texts = texts_in(message.get("content")) if message.get("role") == "user" else []
+        if len(texts) > 1 and not all(map(own_words, texts)):
+            yield from ((MAIN, part) for part in user_turn(message["content"], None))
+        else:
+            yield MAIN, Message(item)
+
+
+def values_in(text: str) -> Iterator[Record]:
     """Each JSON value with its line, whether the text holds one document or one to a line."""
     decoder = json.JSONDecoder()
     line, counted, end = 1, 0, 0
@@ -47,6 +74,9 @@ def _values(text: str) -> Iterator[tuple[int, Any]]:
         try:
             value, end = decoder.raw_decode(text, counted)
         except json.JSONDecodeError as error:
+            if end and "\n" in text[end:counted] and "\n" not in text[counted:]:
+                # The last of several lines, which is being written still.
+                return
             # A line that was cut short is noticed only where the next one starts.
             start = f" in the value that starts on line {line}" if error.lineno > line > 1 else ""
             raise InvalidInputError(
@@ -57,7 +87,7 @@ def _values(text: str) -> Iterator[tuple[int, Any]]:
             raise InvalidInputError(f"line {line}: {_TOO_DEEP}") from None
         except ValueError:
             raise InvalidInputError(f"line {line}: it has a number that is too long") from None
-        yield line, value
+        yield Record(f"line {line}", value)
 
 
 def _check(message: Any) -> None:
@@ -67,6 +97,8 @@ def _check(message: Any) -> None:
             raise InvalidInputError("it is a whole conversation. Import one conversation at a time")
         case {"role": "tool"} if not isinstance(message.get("tool_call_id"), str):
             raise InvalidInputError('it is a tool result without a "tool_call_id" string')
+        case {"type": str()} if "role" not in message:
+            pass
         case {"content": list(parts)}:
             for part in parts:
                 _check_part(part)
@@ -74,16 +106,14 @@ def _check(message: Any) -> None:
             raise InvalidInputError("its content is not a string, a list of parts or null")
         case {"role": "user" | "system" | "developer" | "tool"} if "content" not in message:
             raise InvalidInputError("it has no content")
-    if not all(call.name.strip() for call in CHAT.read(message).calls):
+    if not all(call.name.strip() for call in PLAIN.read(message).calls):
         raise InvalidInputError("it has a tool call without a function name")
 
 
 def _check_part(part: Any) -> None:
     match part:
-        case {"type": "tool_use" | "tool_result" as kind}:
-            raise InvalidInputError(
-                f"its {kind} part is in Anthropic's format. Convert it to OpenAI chat messages"
-            )
+        case {"type": "tool_result"} if not isinstance(part.get("tool_use_id"), str):
+            raise InvalidInputError('it has a tool result without a "tool_use_id" string')
         case {"type": "text"} if not isinstance(part.get("text"), str):
             raise InvalidInputError("it has a text part without text")
         case str() | {"type": str()}:

@@ -8,14 +8,6 @@ from stateplane.importing.entries import Message, from_both
 from stateplane_core.transcript.chat import CHAT
 from stateplane_core.transcript.parts import parts_in
 
-_ADDED = re.compile(
-    r"Caveat: The messages below were generated|The user (?:opened the file|selected the) .* IDE\."
-    r"|The user selected the (?:following )?lines |Contents of /|Called the \w+ tool with the"
-    r"|Result of calling the \w+ tool|\[Image(?: #\d+)?: (?:source|original)|Unknown (?:slash "
-    r"command|skill): |<(?:teammate-message|user-prompt-submit-hook|session-start-hook|tick"
-    r"|post-tool-use-hook|ide_diagnostics|new-diagnostics|bash-notification|agent-notification"
-    r"|available-deferred-tools|cross-session-message|channel|bash-input)[ >]"
-)
 # These act on the host, and ask nothing of the model.
 _LOCAL_COMMANDS = re.compile(
     r"/(?:add-dir|agents|branch|btw|clear|color|compact|config|context|copy|effort|export|fast"
@@ -35,7 +27,7 @@ def typed(text: str) -> str:
         # A command that expands to a prompt has its message first.
         asks = start.startswith("<command-message>") or arguments
         return f"{name} {arguments}" if asks and not _LOCAL_COMMANDS.fullmatch(name) else ""
-    return "" if _ADDED.match(start) else text
+    return text
 
 
 def texts_in(content: Any) -> list[str]:

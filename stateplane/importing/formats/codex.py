@@ -36,12 +36,6 @@ from stateplane_core.transcript.usage import Counts
 _BOOKKEEPING = ("event_msg", "world_state", "ghost_snapshot", "compaction", "compaction_summary")
 _USAGE = """input_tokens cached_input_tokens cache_write_input_tokens output_tokens
     reasoning_output_tokens"""
-_ADDED = re.compile(
-    r"\s*+(?:# AGENTS\.md instructions|<(?:recommended_plugins|codex_internal_context|goal_context"
-    r"|user_shell_command|user_action|agent_message_board_notification|external_\w+|heartbeat"
-    r"|realtime_delegation|INSTRUCTIONS)[ >]|</?image(?: name=.*)?>\s*+$|Warning: (?:apply_patch "
-    r"was requested via|The maximum number of unified exec|Your account was flagged))"
-)
 # Editors and the desktop app put what is open on the screen before this.
 _REQUEST = re.compile(r"^## My request(?: for Codex)?:$", re.MULTILINE)
 _SHELL_RESULT = re.compile(r"Exit code: (-?\d{1,9})\n(?:Duration: .*\n)?Output:\n")
@@ -103,7 +97,7 @@ def _sub_agent_files(path: Path) -> Iterator[tuple[str, Path]]:
 def _typed(text: str) -> str:
     if text.lstrip().startswith("#") and (request := _REQUEST.search(text)):
         return text[request.end() :]
-    return "" if _ADDED.match(text) else text
+    return text
 
 
 class _Reader:

@@ -18,6 +18,7 @@ from stateplane.importing.entries import (
     WorksIn,
     counts_of,
     from_both,
+    from_host,
     from_tool,
     numbered,
     read_each,
@@ -29,11 +30,6 @@ from stateplane_core.safety.storable import as_text
 from stateplane_core.transcript.items import Call, Item, Result
 
 _FILES = "--- Content from referenced files ---"
-_ADDED = (
-    *("This is the Gemini CLI. We are setting up", "I ran the following shell command:"),
-    *("Here is the user's editor context", "Here is a summary of changes in the user's editor"),
-    *("<hook_context>", "System: Please continue.", "System: Potential loop detected"),
-)
 _ENDED = ("success", "error", "cancelled")
 
 
@@ -101,18 +97,13 @@ class _Reader:
         if text.lstrip().startswith("<state_snapshot>"):
             yield Compacted(text)
         elif text:
+            own, marker, files = text.partition(_FILES)
+            texts = [own] if marker else [part["text"] for part in parts if part.get("text")]
             # A custom command is shown as it was typed, and sent as what it expands to.
-            shown = _text(_parts(record.get("displayContent")))
-            own, _, files = text.partition(_FILES)
-            texts = [part["text"] for part in parts if part.get("text")] if not files else [own]
-
-            def typed(part: str) -> str:
-                return "" if part.lstrip().startswith(_ADDED) else part
-
-            yield from from_both([files], lambda _: "", None)
-            if shown and shown != own:
-                yield from from_both([own], lambda _: "", None)
-            yield from from_both([shown] if shown else texts, typed, id)
+            if (shown := _text(_parts(record.get("displayContent")))) and shown != own:
+                texts, files = [shown], text
+            yield from from_both(texts, str, id)
+            yield from [from_host(files)] if files else []
 
     def _model(self, record: Any) -> Iterator[Entry]:
         id, text = string(record["id"]), _text(_parts(record.get("content")))
