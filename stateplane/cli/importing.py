@@ -57,7 +57,10 @@ def _record_log(call: Invocation, log: Log, path: Path, stem: str) -> Result:
     journal = call.writable(name=_session_for(call, log, stem), policy=policy).settled()
     before = journal.state().event
     replay(log, journal, policy, Progress("model calls imported"))
-    state, savings = journal.state(), savings_in(journal, None if log.is_transcript else actor_of(log))
+    state, savings = (
+        journal.state(),
+        savings_in(journal, None if log.is_transcript else actor_of(log)),
+    )
     return _imported(
         call,
         journal,
@@ -94,7 +97,9 @@ def _has_seen_live(journal: Journal, log: Log) -> bool:
     numbers = journal.find([f"id:{id}" for id in log.tally.newest_call_ids]).values()
     events = filter(None, map(journal.event, numbers))
     is_hosted = log.format in ("claudecode", "codex")
-    return is_hosted and any(not (event.actor or "").startswith(f"{log.format}-") for event in events)
+    return is_hosted and any(
+        not (event.actor or "").startswith(f"{log.format}-") for event in events
+    )
 
 
 def _restore(call: Invocation, export: Export) -> Result:
@@ -122,7 +127,9 @@ def _imported(
         first = f'Session "{session}" has all of this already. Nothing changed.'
     lines = [first, *(summary or ([import_summary.outcome(state)] if added else []))]
     if added or summary:
-        lines.append(f"Next: {_command(call, 'report', session)}, or {_command(call, 'state', session)}.")
+        lines.append(
+            f"Next: {_command(call, 'report', session)}, or {_command(call, 'state', session)}."
+        )
     return Result(data | (more or {}), lines)
 
 

@@ -3,7 +3,7 @@
 import os
 import re
 import subprocess
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,7 +12,6 @@ from stateplane.importing.formats import claude_code, codex
 from stateplane.importing.lines import first_field, records_in
 from stateplane_core.base.errors import InvalidInputError
 from stateplane_core.base.locations import repository_root
-
 
 
 def latest_log(start: Path) -> Path:

@@ -81,7 +81,9 @@ def tally_of(entries: Iterator[Threaded]) -> Tally:
             case Rewound() if thread == MAIN:
                 tally.rewinds += 1
     if tally.damaged and not (replying or tally.requests):
-        raise InvalidInputError(f"{one_line(tally.first_damaged)} is broken, and no message is left")
+        raise InvalidInputError(
+            f"{one_line(tally.first_damaged)} is broken, and no message is left"
+        )
     return tally
 
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from stateplane.importing.entries import MAIN, Message, Record, Threaded, numbered, providers_counts
 from stateplane.importing.formats.claude_text import texts_in, user_turn
-from stateplane_core.capture.host_text import own_words
 from stateplane_core.base.errors import InvalidInputError
+from stateplane_core.capture.host_text import own_words
 from stateplane_core.transcript.parts import parts_in
 from stateplane_core.transcript.plain import PLAIN
 

@@ -117,7 +117,9 @@ class _Reader:
         elif item.text.startswith("Performed context summarization") and not notes:
             # Terminus hands over in the next message, in the user's role.
             self._awaits_summary = True
-        elif ((step.get("extra") or {}).get("context_management") or {}).get("boundary") == "replace":
+        elif ((step.get("extra") or {}).get("context_management") or {}).get(
+            "boundary"
+        ) == "replace":
             yield Compacted("\n".join(notes) or item.text)
         else:
             yield from_host("\n".join([item.text, *notes]))

@@ -67,7 +67,9 @@ def _sub_agent_files(path: Path) -> list[Path]:
     folders = {path.stem, Path(str(session)).name}
     below = (f for name in folders for f in (path.parent / name).glob("subagents/**/agent-*.jsonl"))
     # Earlier versions wrote them beside the session's file.
-    beside = (f for f in path.parent.glob("agent-*.jsonl") if first_field(f, "sessionId") == session)
+    beside = (
+        f for f in path.parent.glob("agent-*.jsonl") if first_field(f, "sessionId") == session
+    )
     # These are the host's own calls, on a copy of the conversation.
     own = ("agent-acompact", "agent-aprompt_suggestion", "agent-aside_question")
     return sorted(file for file in (*below, *beside) if not file.name.startswith(own))

@@ -162,10 +162,10 @@ class _Reader:
                 yield from self._end_of_turn()
                 self._requests, undone = self._requests[:-turns], self._requests[-turns:]
                 yield from [Rewound(undone[0], keeps_it=False)] if undone else []
-            case (
-                {"type": "exec_command_end", "call_id": str(id), "exit_code": code}
-                | {"type": "item_completed", "item": {"id": str(id), "exit_code": code}}
-            ):
+            case {"type": "exec_command_end", "call_id": str(id), "exit_code": code} | {
+                "type": "item_completed",
+                "item": {"id": str(id), "exit_code": code},
+            }:
                 self._exit_codes[id] = whole_number(code)
 
     def _usage(self, usage: Any) -> Iterator[Entry]:

@@ -128,7 +128,9 @@ class _Reader:
         for call_id, use in uses.items():
             status = use.get("status")
             if (status in _ENDED or use.get("result")) and self._is_new("result", call_id):
-                yield _result(call_id, use.get("result") or as_text(use.get("resultDisplay")), status)
+                yield _result(
+                    call_id, use.get("result") or as_text(use.get("resultDisplay")), status
+                )
 
     def _root_in(self, calls: Iterable[Call]) -> Iterator[WorksIn]:
         """The log has only a hash of the project's folder, which is above the files that it names."""
@@ -136,7 +138,10 @@ class _Reader:
         paths = (v for each in given for k, v in each.items() if "path" in k and isinstance(v, str))
         for path in paths if self._project_hash else ():
             for folder in (path, *map(str, PurePosixPath(path[:1000]).parents)):
-                if hashlib.sha256(folder.encode(errors="replace")).hexdigest() == self._project_hash:
+                if (
+                    hashlib.sha256(folder.encode(errors="replace")).hexdigest()
+                    == self._project_hash
+                ):
                     self._project_hash = None
                     yield WorksIn(folder)
                     return
@@ -153,7 +158,9 @@ def _text(parts: list[dict[str, Any]]) -> str:
 
 def _result(call_id: str, content: Any, status: object) -> Message:
     parts = _parts(content)
-    answers = [p["functionResponse"].get("response") or {} for p in parts if "functionResponse" in p]
+    answers = [
+        p["functionResponse"].get("response") or {} for p in parts if "functionResponse" in p
+    ]
     texts = [as_text(each.get("error") or each.get("output", each)) for each in answers]
     failed = status in ("error", "cancelled") or any(each.get("error") for each in answers)
     result = Result(call_id, "\n".join(filter(None, (*texts, _text(parts)))), failed=failed)

@@ -62,7 +62,9 @@ def _undone(export: Any) -> Iterator[Entry]:
 
 def _message(message: Any) -> Iterator[Entry]:
     info, parts = message["info"], message["parts"]
-    yield from (skipped("part", part.get("type")) for part in parts if part.get("type") not in _PARTS)
+    yield from (
+        skipped("part", part.get("type")) for part in parts if part.get("type") not in _PARTS
+    )
     if info["role"] == "user":
         yield from _user(string(info["id"]), parts)
     elif info["role"] != "assistant":
@@ -91,7 +93,9 @@ def _user(id: str, parts: list[Any]) -> Iterator[Entry]:
 
 def _step(id: str, parts: list[Any], tokens: Any) -> Iterator[Entry]:
     uses = [part for part in parts if part.get("type") == "tool"]
-    calls = tuple(Call(string(u["callID"]), string(u["tool"]), u["state"].get("input")) for u in uses)
+    calls = tuple(
+        Call(string(u["callID"]), string(u["tool"]), u["state"].get("input")) for u in uses
+    )
     ends = (part.get("tokens") for part in parts if part.get("type") == "step-finish")
     counts, text = _counts(next(ends, tokens)), _text(parts, "text")
     thought = Reasoning(thinking) if (thinking := _text(parts, "reasoning")) else None

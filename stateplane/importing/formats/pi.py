@@ -86,7 +86,9 @@ def _message(message: Any, id: str) -> Iterator[Entry]:
         case "user":
             yield from from_both([item.text], str, id, item.attachments)
         case "assistant":
-            calls = tuple(Call(string(u["id"]), string(u["name"]), u.get("arguments")) for u in uses)
+            calls = tuple(
+                Call(string(u["id"]), string(u["name"]), u.get("arguments")) for u in uses
+            )
             usage = message.get("usage") or {}
             read, written = usage.get("cacheRead") or 0, usage.get("cacheWrite") or 0
             whole = (usage.get("input") or 0) + read + written
