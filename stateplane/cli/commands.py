@@ -109,8 +109,11 @@ COMMANDS = {
     "mcp": Command("steering:mcp", "serve the session to an MCP client over stdio"),
     "import": Command(
         "importing:import_file",
-        "record a JUnit XML report, a chat transcript or an export",
-        [_value("file", "FILE", "its kind is read from its content", str)],
+        "record an agent's own log, a transcript, a JUnit XML report or an export",
+        [
+            _value("file", "FILE", "its kind is read from its content", str, nargs="?"),
+            _switch("--latest", "take this repository's newest Claude Code or Codex log"),
+        ],
     ),
     "export": Command(
         "files:export",

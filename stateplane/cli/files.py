@@ -31,6 +31,8 @@ def export(call: Invocation) -> Result:
 def report(call: Invocation) -> Result:
     from stateplane.report.page import render_page
 
+    if not call.named_session:
+        call.named_session = call.default_session(prefers_import=True)
     journal, name = call.journal(), call.arguments.out
     with _replacing(name, journal.store.label) as out:
         out.write(render_page(journal))

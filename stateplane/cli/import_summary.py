@@ -7,6 +7,7 @@ from typing import Any
 from stateplane.cli.terminal import Line, heading
 from stateplane.importing.logs import Log, Tally
 from stateplane.importing.savings import Savings
+from stateplane.report.event_rows import reported
 from stateplane.report.rows import saving
 from stateplane_core.base.text import counted, listed, one_line
 from stateplane_core.safety.storable import storable
@@ -57,11 +58,8 @@ def lines(log: Log, found: Path | None, state: State, savings: Savings) -> Itera
         yield "It has no tool result, so nothing is known of tests or files."
     if usage.reported_prompts:
         part = f" for {usage.reported_prompts:,} of {counted(usage.prompts, 'model call')}"
-        yield (
-            f"The provider counted {usage.input_tokens:,} input tokens "
-            f"({usage.cached_tokens / usage.input_tokens:.0%} from its cache) and "
-            f"{usage.output_tokens:,} output{part if usage.reported_prompts < usage.prompts else ''}."
-        )
+        counts = reported(usage.input_tokens, usage.cached_tokens, usage.output_tokens)
+        yield f"The provider counted{part * (usage.reported_prompts < usage.prompts)}: {counts}"
     if savings.as_run:
         yield from _saved(savings, is_hosted=log.format in ("claudecode", "codex"))
 
@@ -83,8 +81,8 @@ def _saved(savings: Savings, *, is_hosted: bool) -> Iterator[Line]:
     why = "" if savings.cuts else " The run was too short for a cut to pay."
     yield f"Estimate: through StatePlane the input would have cost {saving(ours, theirs)}.{why}"
     yield heading(
-        f"  That is {ours:,} plain tokens' worth against {theirs:,}, for the same steps, with cache "
-        f"reads at {savings.cache_read_price:g} and writes at {savings.cache_write_price:g}.",
+        f"  That is {ours:,} plain tokens' worth against {theirs:,}, for the same steps, with "
+        f"cache reads at {savings.cache_read_price:g} and writes at {savings.cache_write_price:g}.",
         "faint",
     )
     if is_hosted:

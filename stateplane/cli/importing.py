@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from stateplane.cli import import_summary
-from stateplane.cli.invocation import DEFAULT_SESSION, IMPORTED, Invocation
+from stateplane.cli.default_session import IMPORTED
+from stateplane.cli.invocation import DEFAULT_SESSION, Invocation
 from stateplane.cli.terminal import Line, Progress, Result, note
 from stateplane.importing.latest import latest_log
 from stateplane.importing.logs import Log
@@ -134,5 +135,6 @@ def _imported(
 
 
 def _command(call: Invocation, name: str, session: str) -> str:
-    is_default = call.default_session(newest=name == "report") == session
+    default = call.configured_session or call.default_session(prefers_import=name == "report")
+    is_default = default == session
     return f"`stateplane {name}{'' if is_default else f' --session {shlex.quote(session)}'}`"

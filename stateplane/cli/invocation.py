@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from stateplane.cli import project, terminal
+from stateplane.cli.default_session import is_imported, newest_import
 from stateplane_core.base.errors import InvalidInputError
 from stateplane_core.base.locations import worktree_id
 from stateplane_core.base.text import listed
@@ -42,8 +43,12 @@ class Invocation:
 
     @cached_property
     def named_session(self) -> str | None:
-        name = self.arguments.session or os.environ.get(environment.SESSION) or self._config.session
+        name = self.arguments.session or self.configured_session
         return checked_id("the session's name", name) if name else None
+
+    @cached_property
+    def configured_session(self) -> str | None:
+        return os.environ.get(environment.SESSION) or self._config.session or None
 
     def store(self, *, create: bool = False) -> Store:
         if self._store is None:
@@ -55,8 +60,8 @@ class Invocation:
         """The session that was named, or else the only one. It exists."""
         named, store = self.named_session, self.store()
         names = [session.id for session in store.sessions()]
-        if named in names or (named is None and len(names) == 1):
-            return named or names[0]
+        if name := (named if named in names else None if named else self.default_session()):
+            return name
         if not names:
             raise InvalidInputError(
                 f"no session in {store.label} yet. Record a test run, or import a file."
@@ -65,6 +70,14 @@ class Invocation:
         raise InvalidInputError(
             f"{problem} in {store.label} (it has: {listed(names, 10)}). Pass --session."
         )
+
+    def default_session(self, *, prefers_import: bool = False) -> str | None:
+        """An imported log never takes the place of a session that is being recorded to."""
+        own = [session.id for session in self.store().sessions() if not is_imported(session.id)]
+        live = own[0] if len(own) == 1 else None
+        if own and not prefers_import:
+            return live
+        return newest_import(self.store(), own) or live
 
     def existing(self) -> Engine:
         """A session that exists, with no eye on the disk. Nothing is created."""
@@ -92,7 +105,7 @@ class Invocation:
         """
         name = name or self.named_session
         store = self.store(create=True)
-        names = [session.id for session in store.sessions()]
+        names = [session.id for session in store.sessions() if not is_imported(session.id)]
         if name is None:
             is_chosen = len(names) == 1 or (names and not new_name)
             name = self.session() if is_chosen else new_name or DEFAULT_SESSION

@@ -214,11 +214,11 @@ class _Reader:
     def _user(self, body: Any, item: Item) -> Iterator[Entry]:
         self._is_replying = False
         id, content = f"request-{self._count}", body["content"]
-        if item.text.startswith("<user_shell_command>"):
-            if head := _SHELL_RESULT.match(result := inside("result", item.text) + "\n"):
-                command = inside("command", item.text.partition("<result>")[0])
-                yield run_by_user(id, command, result[head.end() :], int(head[1]))
-                return
+        result = inside("result", item.text) + "\n"
+        if item.text.startswith("<user_shell_command>") and (head := _SHELL_RESULT.match(result)):
+            command = inside("command", item.text.partition("<result>")[0])
+            yield run_by_user(id, command, result[head.end() :], int(head[1]))
+            return
         texts = [text_in([part]) for part in ([content] if isinstance(content, str) else content)]
         labels = body.get("internal_chat_message_metadata_passthrough") or {}
         sources = zip(texts, labels.get("content_item_kinds") or (), strict=False)

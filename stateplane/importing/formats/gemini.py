@@ -133,7 +133,7 @@ class _Reader:
                 )
 
     def _root_in(self, calls: Iterable[Call]) -> Iterator[WorksIn]:
-        """The log has only a hash of the project's folder, which is above the files that it names."""
+        """The log has only a hash of the project's folder, which is above the files named."""
         given = (call.arguments for call in calls if isinstance(call.arguments, dict))
         paths = (v for each in given for k, v in each.items() if "path" in k and isinstance(v, str))
         for path in paths if self._project_hash else ():
