@@ -60,7 +60,7 @@ class Invocation:
         """The session that was named, or else the only one. It exists."""
         named, store = self.named_session, self.store()
         names = [session.id for session in store.sessions()]
-        if name := (named if named in names else None if named else self.default_session()):
+        if (name := named or self.default_session()) and name in names:
             return name
         if not names:
             raise InvalidInputError(

@@ -85,7 +85,7 @@ def test_the_commands_and_flags_are_pinned(cli):
         "rule": ["text", "--key", "--soft", "--protects", "--revoke"],
         "release": ["id"],
         "mcp": [],
-        "import": ["file"],
+        "import": ["file", "--latest"],
         "export": ["--out"],
         "sessions": [],
         "verify": [],

@@ -39,7 +39,8 @@ def test_importing_twice_changes_nothing(cli, project, content, kind, failing):
 
 def test_a_transcript_is_not_about_this_disk_and_was_never_sent(cli, project):
     project.write({"run.json": json.dumps(MESSAGES)})
-    assert "would have been sent" in cli("import", "run.json").out
+    assert "Estimate: through StatePlane the input would have" in cli("import", "run.json").out
+    assert "would have been sent" in cli("state").out
     [file] = cli("state", "--json").json()["touched_files"]
     assert (file["path"], file["confirmed"]) == ("remote.py", False)
 

@@ -5,8 +5,8 @@ import random
 import pytest
 
 from stateplane.importing.reading import Export, read_file
-from stateplane.importing.transcripts import Transcript
 from stateplane_core.base.errors import InvalidInputError
+from stateplane_core.transcript.chat import CHAT
 from tests.shared_data import messages_in, needs_shared_data, trajectory_paths
 
 REPORT = """<?xml version="1.0" encoding="UTF-8"?>
@@ -52,8 +52,12 @@ BROKEN = [
     (b'[{"role": "user", "content": 7}]', "message 1: its content"),
     (b'[{"role": "tool", "content": "a"}]', "tool_call_id"),
     (b'[{"role": "assistant", "tool_calls": [{"function": {"name": ""}}]}]', "function name"),
-    (b'[{"role": "user", "content": [{"type": "tool_result"}]}]', "Anthropic"),
+    (b'[{"role": "user", "content": [{"type": "tool_result"}]}]', "tool_use_id"),
 ]
+
+
+def items(log):
+    return [message.item for _, message in log.entries()]
 
 
 @pytest.fixture
@@ -73,7 +77,8 @@ def test_a_file_reads_the_same_however_it_was_saved(read, encoding, newline):
 
     assert saved(REPORT) == read(REPORT.encode())
     assert saved(REPORT).cases[0].problem.text == "one\ntwo"
-    assert [saved(text) for text in TRANSCRIPTS.values()] == [Transcript(MESSAGES)] * 3
+    for text in TRANSCRIPTS.values():
+        assert items(saved(text)) == list(map(CHAT.read, MESSAGES))
 
 
 @pytest.mark.parametrize(
@@ -139,10 +144,10 @@ def test_a_damaged_file_is_read_or_refused_and_never_crashes(read):
             outcomes.add(type(read(data)).__name__)
         except InvalidInputError:
             outcomes.add("refused")
-    assert outcomes == {"JunitReport", "Transcript", "refused"}
+    assert outcomes == {"JunitReport", "Log", "refused"}
 
 
 @needs_shared_data
 def test_real_transcripts_are_read_as_they_are():
     for path in trajectory_paths():
-        assert read_file(path).messages == messages_in(path)
+        assert items(read_file(path)) == list(map(CHAT.read, messages_in(path)))
