@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
-from stateplane.cli.history import usage_line
+from stateplane.cli.history import usage_lines
 from stateplane.cli.invocation import Invocation
 from stateplane.cli.terminal import Result, standard_output
 from stateplane_core.base.errors import InvalidInputError
@@ -37,7 +37,7 @@ def report(call: Invocation) -> Result:
     with _replacing(name, journal.store.label) as out:
         out.write(render_page(journal))
     usage = journal.state().usage
-    lines = [usage_line(journal, usage)] if usage.prompts else []
+    lines = list(usage_lines(journal, usage))
     lines.append(f"Wrote {name}. Open it in a browser.")
     return Result({"session": journal.session_id, "out": name, "usage": usage}, lines)
 

@@ -1,9 +1,10 @@
 """Looking after a store: `sessions`, `verify`, `prune` and `delete`."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
-from stateplane.cli.history import usage_line
+from stateplane.cli.history import usage_lines
 from stateplane.cli.invocation import Invocation
 from stateplane.cli.terminal import Line, Result, Toned
 from stateplane_core.base.errors import CorruptLogError, InvalidInputError
@@ -32,7 +33,7 @@ def sessions(call: Invocation) -> Result:
             ledger = journal.ledger()
             failing = sum(len(space.open_failures) for space in ledger.workspaces.values())
             facts += [", ", Toned(counted(failing, "open failure"), "bad" if failing else None)]
-            facts += [f", {usage_line(journal, ledger.usage)}"] if ledger.usage.prompts else []
+            facts += [f", {line}" for line in islice(usage_lines(journal, ledger.usage), 1)]
             data.append({**entry, "open_failures": failing, "usage": ledger.usage})
         except CorruptLogError:
             facts += [", ", Toned("damaged: run `stateplane verify`", "bad")]

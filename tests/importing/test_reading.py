@@ -48,7 +48,7 @@ BROKEN = [
     (b'{"role": "user", "content": "a"}\n{"role": "user"\n{"role": "user"}', "starts on line 2"),
     (b'{"role": "user", "content": "a"}\n\n{"role": "robot"}', "line 3: its role is 'robot'"),
     (b'{"messages": []}\n{"messages": []}', "one conversation at a time"),
-    (b'[{"role": "user", "content": "a"}, 7]', "message 2: expected a chat message"),
+    (b'[{"role": "user", "content": "a"}, 7]', "message 2: expected a message"),
     (b'[{"role": "user", "content": 7}]', "message 1: its content"),
     (b'[{"role": "tool", "content": "a"}]', "tool_call_id"),
     (b'[{"role": "assistant", "tool_calls": [{"function": {"name": ""}}]}]', "function name"),
