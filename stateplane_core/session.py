@@ -112,11 +112,20 @@ class StatePlaneSession:
         *,
         strength: Literal["hard", "soft"] = "hard",
         protects: Sequence[str] = (),
+        allow_new: bool = False,
         run_id: str | None = None,
     ) -> int:
-        """Set a rule, replacing any with this key. `protects` are globs that may not change."""
+        """Set a rule, replacing any with this key. `protects` are globs that may not change.
+
+        With `allow_new`, files may still be added there.
+        """
         return DirectCall(self._engine, "record_user_constraint", run_id).constraint(
-            key=key, value=value, text=text, strength=strength, protects=protects
+            key=key,
+            value=value,
+            text=text,
+            strength=strength,
+            protects=protects,
+            allow_new=allow_new,
         )
 
     def revoke_constraint(self, key: str, *, run_id: str | None = None) -> int:
@@ -217,6 +226,13 @@ class StatePlaneSession:
     def release_risk(self, id: str, *, run_id: str | None = None) -> int:
         """Let the model see quarantined lines. The id is in their marker and in the receipt."""
         return DirectCall(self._engine, "release_risk", run_id).end(p.RiskReleased, id)
+
+    def dismiss(self, item: str, *, run_id: str | None = None) -> int:
+        """Take a failure, error, violation, file or risk out of the state, until new evidence.
+
+        `item` is its test id, command, path or title. "file:" and the like in front narrow it.
+        """
+        return DirectCall(self._engine, "dismiss", run_id).dismiss(checked.text("item", item))
 
     def record_tool_call(
         self,

@@ -16,6 +16,7 @@ from stateplane_core.events.payloads import TestsStarted
 from stateplane_core.log.journal import Journal
 from stateplane_core.log.outbox import Outbox
 from stateplane_core.recording.disk_changes import sync_disk
+from stateplane_core.recording.repository_rules import take_up_rules
 from stateplane_core.recording.runs.plugin import LiveRun, record_abandoned_run
 from stateplane_core.safety.redaction import redact
 from stateplane_core.safety.storable import safe_excerpt
@@ -23,6 +24,7 @@ from stateplane_core.state.ledger import WorkspaceLedger
 from stateplane_core.store import label_of, open_store, own_workspace_id, pending_folders
 from stateplane_core.store.address import is_postgres
 from stateplane_core.workspace.git import WorkspaceError
+from stateplane_core.workspace.rules_file import RulesFileError
 from stateplane_core.workspace.watcher import Workspace, recorded_root
 from stateplane_pytest import say
 from stateplane_pytest.naming import Names, command_line
@@ -56,6 +58,7 @@ class Recording:
         self._process = os.getpid()
         self._store_guard = _Guard()
         self._journal: Journal | None = None
+        self._rules_note: str | None = None
         self._unwatched: WorkspaceError | None = None
         self._target = _target(settings)
         root = settings.root
@@ -104,6 +107,8 @@ class Recording:
                 say(self._config, f"some results were missed: {_explained(self.guard.error)}")
             elif self._unwatched:
                 say(self._config, f"file changes were not recorded: {self._unwatched}")
+            if self._rules_note:
+                say(self._config, self._rules_note)
             say(self._config, line)
 
     def _open(self) -> Journal:
@@ -115,6 +120,10 @@ class Recording:
         return journal
 
     def _start(self, journal: Journal, workspace: Workspace, started: TestsStarted) -> None:
+        try:
+            self._rules_note = take_up_rules(journal, workspace.root, workspace)
+        except RulesFileError as error:
+            self._rules_note = f"{error} Its rules do not hold until that is put right."
         try:
             number = sync_disk(journal, workspace, then=[started])
         except WorkspaceError as error:

@@ -84,7 +84,19 @@ COMMANDS = {
         "write the session as one HTML page that works offline",
         [_value("--out", "FILE", "default: %(default)s", str, default="stateplane-report.html")],
     ),
-    "check": Command("check:check", "exit 1 if a test is failing or a rule is broken"),
+    "check": Command(
+        "check:check",
+        "exit 1 if a test is failing or a rule is broken",
+        [
+            _switch("--strict", "also if no finished test run follows the last edit"),
+            _value("--base", "REF", "with no store: the changes since REF, against its rules"),
+        ],
+    ),
+    "dismiss": Command(
+        "steering:dismiss",
+        "take a wrong or unwanted item out of the state",
+        [_value("item", "ITEM", "a failing test, a failing command, a path or a risk")],
+    ),
     "goal": Command(
         "steering:goal",
         "add a goal, or complete one",
@@ -98,6 +110,8 @@ COMMANDS = {
             _value("--key", "KEY", "its name; a rule with the same key is replaced"),
             _switch("--soft", "a preference, which may be left out for the token budget"),
             _value("--protects", "GLOB", "paths that must not change; repeatable", action="append"),
+            _switch("--allow-new", "new files may be added at those paths"),
+            _switch("--sync", "take up stateplane.toml as it is now"),
             _value("--revoke", "KEY", "end the rule with this key"),
         ],
     ),

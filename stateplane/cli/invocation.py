@@ -9,11 +9,12 @@ from pathlib import Path
 from stateplane.cli import project, terminal
 from stateplane.cli.default_session import is_imported, newest_import
 from stateplane_core.base.errors import InvalidInputError
-from stateplane_core.base.locations import worktree_id
+from stateplane_core.base.locations import repository_root, worktree_id
 from stateplane_core.base.text import listed
 from stateplane_core.context.policy import StatePlaneContextPolicy
 from stateplane_core.engine import Engine, checked_id, chosen_workspace_id
 from stateplane_core.log.journal import Journal
+from stateplane_core.recording.repository_rules import rules_note, take_up_rules
 from stateplane_core.state.ledger import Disk
 from stateplane_core.store import label_of, open_store
 from stateplane_core.store.sql import Store
@@ -89,6 +90,7 @@ class Invocation:
         is_worktree = self.workspace_id == worktree_id(Path.cwd(), None)
         if not is_worktree and (problem := unknown_workspace(journal)):
             terminal.note(problem)
+        self.point_out_rules(journal)
         return journal
 
     def writable(
@@ -97,6 +99,7 @@ class Invocation:
         name: str | None = None,
         new_name: str | None = None,
         watching: bool = False,
+        takes_rules: bool = True,
         policy: StatePlaneContextPolicy | None = None,
     ) -> Engine:
         """Creates what is missing, so check the command's own input first.
@@ -120,7 +123,23 @@ class Invocation:
             folder=folder,
             workspace_id=self.workspace_id,
         )
-        return self._cleanup.enter_context(closing(engine))
+        self._cleanup.enter_context(closing(engine))
+        folder = (folder or self._sessions_folder(engine.journal)) if takes_rules else None
+        if folder and (line := take_up_rules(engine.journal, folder, engine.recorder.workspace)):
+            terminal.note(line)
+        return engine
+
+    def project_folder(self) -> Path:
+        return repository_root(Path.cwd()) or self._config.folder or Path.cwd()
+
+    def point_out_rules(self, journal: Journal) -> None:
+        if (folder := self._sessions_folder(journal)) and (line := rules_note(journal, folder)):
+            terminal.note(line)
+
+    def _sessions_folder(self, journal: Journal) -> Path | None:
+        """None if the session is about other files than those here."""
+        disk = journal.ledger().workspace(self.workspace_id).disk
+        return self.workspace_root(disk) if disk.event else self.project_folder()
 
     def workspace_root(self, disk: Disk) -> Path | None:
         return project.workspace_root(Path.cwd(), self._config, disk, label_of(self.target))

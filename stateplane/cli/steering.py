@@ -1,4 +1,4 @@
-"""Speaking as the user (`goal`, `rule`, `release`), and letting an agent in (`mcp`)."""
+"""Speaking as the user (`goal`, `rule`, `dismiss`, `release`), and letting an agent in (`mcp`)."""
 
 import os
 import re
@@ -7,12 +7,15 @@ from pathlib import Path
 from stateplane.cli.invocation import Invocation
 from stateplane.cli.terminal import Result, note
 from stateplane_core.base.errors import InvalidInputError
-from stateplane_core.base.text import fingerprint
+from stateplane_core.base.text import counted, fingerprint
 from stateplane_core.engine import Engine
 from stateplane_core.engine.direct import DirectCall
 from stateplane_core.events import payloads as p
+from stateplane_core.recording.repository_rules import stated_rules, sync_rules
 from stateplane_core.session import StatePlaneSession
+from stateplane_core.state.diff import diff
 from stateplane_core.state.protection import matches
+from stateplane_core.workspace.rules_file import RULES_FILE, rules_root
 
 _KEY_WORDS = 5
 _KEY_CHARS = 40
@@ -31,8 +34,15 @@ def goal(call: Invocation) -> Result:
 
 def rule(call: Invocation) -> Result:
     given = call.arguments
+    has_rule = given.text or given.key or given.soft or given.protects or given.allow_new
+    if given.sync:
+        if has_rule or given.revoke:
+            raise InvalidInputError("rule: --sync takes no text and no other option of rule's")
+        return _sync(call)
+    if given.allow_new and not given.protects:
+        raise InvalidInputError("rule: --allow-new needs --protects GLOB")
     if given.revoke:
-        if given.text or given.key or given.soft or given.protects:
+        if has_rule:
             raise InvalidInputError("rule: --revoke KEY takes no text, --key, --soft or --protects")
         engine = call.existing()
         event = DirectCall(engine, "rule").end(p.ConstraintRevoked, given.revoke)
@@ -49,12 +59,45 @@ def rule(call: Invocation) -> Result:
         text=given.text,
         strength="soft" if given.soft else "hard",
         protects=given.protects or (),
+        allow_new=given.allow_new,
     )
     if root := engine.recorder.root:
         for glob in given.protects or ():
             if not _matches_a_file(glob, root):
                 note(f"{glob} matches no file yet. A pattern with a slash starts from {root}")
     return _recorded(engine, event, f"{'Replaced' if key in texts else 'Added'} the rule", key=key)
+
+
+def _sync(call: Invocation) -> Result:
+    folder = call.project_folder()
+    # First, so that a broken file changes nothing.
+    file, stated = rules_root(folder) / RULES_FILE, stated_rules(rules_root(folder))
+    engine = call.writable(watching=True, takes_rules=False)
+    journal, watched = engine.settled(), engine.recorder.workspace
+    before = journal.state()
+    if not file.exists() and not journal.ledger().rules_hash:
+        raise InvalidInputError(f"rule: --sync found no {file}")
+    event = sync_rules(journal, watched.root if watched else folder, watched)
+    change = diff(before, journal.state())
+    added = [rule.text for rule in change.constraints_added]
+    revoked = [rule.text for rule in change.constraints_removed]
+    lines = [
+        f'Session "{journal.session_id}" has the {counted(len(stated), "rule")} of {file}.',
+        *(f"  Revoked: {text}" for text in revoked),
+        *(f"  Added: {text}" for text in added),
+    ]
+    data = {"session": journal.session_id, "event": event, "added": added, "revoked": revoked}
+    return Result(data, lines)
+
+
+def dismiss(call: Invocation) -> Result:
+    engine = call.existing()
+    before = engine.settled().state()
+    event = DirectCall(engine, "dismiss").dismiss(call.arguments.item)
+    items = diff(before, engine.journal.state(event)).dismissed
+    lines = [f"Dismissed the {item.kind} {item.name}" for item in items]
+    data = {"session": engine.journal.session_id, "event": event, "dismissed": items}
+    return Result(data, [*lines, "New evidence brings it back."])
 
 
 def release(call: Invocation) -> Result:

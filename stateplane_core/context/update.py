@@ -14,6 +14,11 @@ Line = tuple[Group, str]
 
 _MOST_FILES = 5
 _MOST_TESTS = 10
+_DISMISSED_GROUPS: dict[str, Group] = {
+    "failure": "open_failures",
+    "error": "open_failures",
+    "violation": "constraints",
+}
 
 
 def render_new_rules(told: State, now: State, policy: StatePlaneContextPolicy) -> str | None:
@@ -63,8 +68,13 @@ def _from_the_user(change: StateDiff, words: Wording) -> Iterator[Line]:
         yield "constraints", f"No longer a constraint: {rule.text}"
     for violation in change.violations_added:
         yield "constraints", words.violation(violation)
-    if cleared := [violation.path for violation in change.violations_cleared]:
+    accepted = {item.name for item in change.dismissed if item.kind == "violation"}
+    if cleared := [each.path for each in change.violations_cleared if each.path not in accepted]:
         yield "constraints", f"Back as it was: {words.quoted(listed(cleared))}"
+    for item in change.dismissed:
+        if item.kind in _DISMISSED_GROUPS:
+            name = words.quoted(item.name)
+            yield _DISMISSED_GROUPS[item.kind], f"The user dismissed this {item.kind}: {name}"
     for goal in change.goals_added:
         yield "active_goals", f"New goal: {goal.title}"
     for goal in change.goals_completed:

@@ -66,9 +66,10 @@ class Wording:
         return mask(one_line(mask(text, self._released), limit), self._released)
 
     def rule(self, rule: Constraint) -> str:
-        return (
-            f"{rule.text} (protected: {', '.join(rule.protects)})" if rule.protects else rule.text
-        )
+        if not rule.protects:
+            return rule.text
+        allowed = "; new files may be added" if rule.allow_new else ""
+        return f"{rule.text} (protected: {', '.join(rule.protects)}{allowed})"
 
     def violation(self, violation: Violation) -> str:
         rule = next(rule for rule in self._state.constraints if rule.key == violation.key)

@@ -8,8 +8,10 @@ from typing import Any
 from stateplane_core.base.errors import InvalidInputError
 from stateplane_core.base.locations import default_store, repository_root
 from stateplane_core.base.text import mend
+from stateplane_core.base.warn import warn
 from stateplane_core.context.policy import StatePlaneContextPolicy, changed
 from stateplane_core.engine import Engine
+from stateplane_core.recording.repository_rules import take_up_rules
 from stateplane_core.state.records import State
 from stateplane_core.store.address import is_postgres
 
@@ -52,7 +54,16 @@ def opened(
         folder = Path(workspace).expanduser().resolve()
     elif workspace is not None:
         raise _wrong("workspace", "a folder's path or None", workspace)
-    return Engine.open(target, session_id, policy, folder, start, workspace_id, plugins)
+    engine = Engine.open(target, session_id, policy, folder, start, workspace_id, plugins)
+    # Outside a repository nothing is watched by default, but the rules are still read.
+    if project := Path.cwd() if workspace is ... and not folder else folder:
+        try:
+            if note := take_up_rules(engine.journal, project, engine.recorder.workspace):
+                warn(note)
+        except BaseException:
+            engine.close()
+            raise
+    return engine
 
 
 def protect(value: object) -> bool:

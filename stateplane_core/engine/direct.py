@@ -20,6 +20,7 @@ from stateplane_core.recording.disk_changes import failures_of_deleted_files
 from stateplane_core.recording.runs.reported import ReportedRun, settle_reported_run
 from stateplane_core.safety.screening import risks_in
 from stateplane_core.safety.storable import as_text, map_strings, storable
+from stateplane_core.state.dismissals import Dismissable, dismissables
 from stateplane_core.state.ledger import BranchLedger, Ledger, WorkspaceLedger
 
 F = TypeVar("F", bound=Frozen)
@@ -57,6 +58,8 @@ class DirectCall:
 
     def constraint(self, **fields: Any) -> int:
         rule = self._make(p.ConstraintSet, fields)
+        if rule.allow_new and not rule.protects:
+            raise InvalidInputError(f"{self._call}: allow_new needs the paths in protects")
         if not rule.protects:
             return self._write([rule])
         rule = rule.model_copy(update={"protects": tuple(map(self._relative, rule.protects))})
@@ -70,6 +73,15 @@ class DirectCall:
         payload = self._make(kind, {field: name})
         self._require(noun, getattr(payload, field), attrgetter(group))
         return self._write([payload])
+
+    def dismiss(self, name: str) -> int:
+        journal = self._engine.settled()
+
+        def build(ledger: Ledger) -> list[p.Payload]:
+            items = self._named(name.strip(), list(dismissables(ledger, journal.workspace_id)))
+            return [p.Dismissed(kind=each.kind, key=each.key, name=each.names[0]) for each in items]
+
+        return journal.write(build, self._origin)
 
     def decision(self, **fields: Any) -> int:
         decision = self._make(p.DecisionMade, fields)
@@ -113,6 +125,27 @@ class DirectCall:
         made = tool_call(arguments=arguments, output=as_text(output), **call.__dict__)
         self._engine.settled()
         return self._engine.recorder.record_calls([made], self._origin)[0]
+
+    def _named(self, name: str, items: Sequence[Dismissable]) -> list[Dismissable]:
+        """All that have this name, or else the one test whose id ends with it."""
+        names = {name, posixpath.normpath(self._relative(name or "."))}
+        found = [
+            item
+            for item in items
+            if not names.isdisjoint(
+                (*item.names, *(f"{item.kind}:{own}" for own in (item.key, *item.names)))
+            )
+        ]
+        tests = (item for item in items if item.kind == "failure")
+        ending = [test for test in tests if test.key.endswith((f"::{name}", f" > {name}"))]
+        if found or len(ending) == 1:
+            return found or ending
+        near = [item for item in items if name.lower() in " ".join(item.names).lower()]
+        has = listed([f"{item.kind}:{item.names[0]}" for item in near or items], 10) or "none"
+        problem = "more than one test is" if ending else "nothing in the state is"
+        raise InvalidInputError(
+            f'{self._call}: {problem} called "{one_line(name)}" (there is: {has})'
+        )
 
     def _make(self, kind: type[F], fields: Mapping[str, Any]) -> F:
         with checking(self._call):

@@ -11,7 +11,9 @@ from stateplane_core.capture.call import ToolCall, tool_call
 from stateplane_core.context.wording import Wording
 from stateplane_core.engine import Engine
 from stateplane_core.events.envelope import NOBODY, Origin
+from stateplane_core.state.files import ABSENT
 from stateplane_core.state.protection import rules_protecting
+from stateplane_core.state.records import State
 from stateplane_core.transcript.items import Call, Codec, M, Result
 from stateplane_core.transcript.plain import PLAIN
 from stateplane_core.transcript.transcript import Transcript
@@ -168,7 +170,10 @@ class Host:
             links = journal.ledger().workspace(journal.workspace_id).disk.watch.links
             for path in (path for edit in edits for path in (edit.path, edit.old_path) if path):
                 names = () if broken & {path, real_name(path)} else (path, real_name(path))
-                found = (rules_protecting(each, state.constraints, links) for each in names)
+                is_new = self._is_new(real_name(path), state)
+                found = (
+                    rules_protecting(n, state.constraints, links, is_new=is_new) for n in names
+                )
                 if rules := next(filter(None, found), None):
                     rule = Wording(state, self._engine.policy).rule(rules[0])
                     return (
@@ -197,6 +202,14 @@ class Host:
                 f"{cause}. The agent goes on: while this lasts its requests only grow, "
                 "and its tool calls are kept to be recorded later.",
             )
+
+    def _is_new(self, path: str, state: State) -> bool:
+        """Where we cannot see the disk, a path that the agent has not read gets the benefit."""
+        if file := next((file for file in state.touched_files if file.path == path), None):
+            return file.original_hash == ABSENT
+        if workspace := self._engine.recorder.workspace:
+            return not workspace.exists(path)
+        return all(file.path != path for file in state.viewed_files)
 
     def _prepare(
         self,

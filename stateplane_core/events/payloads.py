@@ -6,7 +6,7 @@ never changes, and a new field needs one.
 
 from typing import Any, ClassVar, Literal
 
-from pydantic import Field, JsonValue, NonNegativeInt, model_validator
+from pydantic import Field, JsonValue, NonNegativeInt, StrictBool, model_validator
 
 from stateplane_core.base.models import Frozen, Name, Text
 from stateplane_core.base.text import fingerprint
@@ -15,6 +15,7 @@ Authority = Literal["user", "agent", "tool", "system"]
 # Edited files, noted a plan or a decision, only showed files, or did anything else.
 CallKind = Literal["edit", "note", "read", "other"]
 Change = Literal["created", "modified", "deleted", "renamed", "reverted"]
+ItemKind = Literal["failure", "error", "violation", "file", "risk"]
 RunSource = Literal["api", "plugin", "console", "junit"]
 Severity = Literal["low", "medium", "high", "critical"]
 RiskStatus = Literal["open", "quarantined", "flagged", "released", "resolved"]
@@ -61,6 +62,26 @@ class ConstraintSet(Payload):
     value: JsonValue = None
     strength: Strength = "hard"
     protects: tuple[Name, ...] = ()
+    allow_new: StrictBool = False
+
+
+class RulesRead(Payload):
+    """The repository's rules file was taken up, or could not be."""
+
+    type = "rules_read"
+    authority = "system"
+    hash: str = ""
+    failed: bool = False
+    # At the user's word, and not because the session was new.
+    is_synced: bool = False
+
+
+class Dismissed(Payload):
+    type = "dismissed"
+    authority = "user"
+    kind: ItemKind
+    key: Text
+    name: Text
 
 
 class ConstraintRevoked(Payload):

@@ -42,6 +42,10 @@ class Recorder:
         self._warner = Warner()
 
     @property
+    def workspace(self) -> Workspace | None:
+        return self._workspace
+
+    @property
     def root(self) -> Path | None:
         return self._workspace.root if self._workspace else None
 

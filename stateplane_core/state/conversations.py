@@ -41,12 +41,12 @@ def standing_requests(ledger: Ledger) -> Iterator[Request]:
 
 
 def _is_on(ledger: Ledger, branch: str, request: Request) -> bool:
-    while branch != request.branch:
+    for _ in ledger.branches:
         line = ledger.branches[branch]
-        if line.parent is None or request.event > line.forked_at:
-            return False
+        if branch == request.branch or line.parent is None or request.event > line.forked_at:
+            break
         branch = line.parent
-    return True
+    return branch == request.branch
 
 
 def set_plan(draft: Ledger, event: Event, plan: p.PlanSet) -> None:

@@ -4,6 +4,8 @@ from collections.abc import Callable, Hashable
 from operator import attrgetter
 from typing import Any, TypeVar
 
+from pydantic import Field
+
 from stateplane_core.base.models import Frozen
 from stateplane_core.events.payloads import Subtask
 from stateplane_core.state.records import (
@@ -11,6 +13,7 @@ from stateplane_core.state.records import (
     CommandError,
     Constraint,
     Decision,
+    Dismissal,
     Failure,
     Goal,
     Observation,
@@ -52,6 +55,7 @@ class StateDiff(Frozen):
     actions: list[Action]
     risks_changed: list[Risk]
     observations_added: list[Observation]
+    dismissed: list[Dismissal] = Field(default_factory=list)
 
 
 def diff(before: State, after: State) -> StateDiff:
@@ -63,7 +67,7 @@ def diff(before: State, after: State) -> StateDiff:
 
     opened = added("open_failures", "test_id")
     differing = added("open_failures", "test_id", "error_type", "message", "skipped", "tried")
-    rule = ("key", "text", "strength", "protects")
+    rule = ("key", "text", "strength", "protects", "allow_new")
     return StateDiff.model_construct(
         start=before.event,
         end=after.event,
@@ -88,6 +92,7 @@ def diff(before: State, after: State) -> StateDiff:
         actions=added("actions", "event"),
         risks_changed=added("risks", "id", "status"),
         observations_added=added("observations", "text"),
+        dismissed=added("dismissed", "event"),
     )
 
 

@@ -187,7 +187,8 @@ def _check_rules(
     number: int,
 ) -> None:
     before, after = hashes
-    for rule in rules_protecting(patch.path, rules, space.disk.watch.links):
+    is_new = space.touched_files[patch.path].original_hash == ABSENT
+    for rule in rules_protecting(patch.path, rules, space.disk.watch.links, is_new=is_new):
         key = f"{rule.key}\n{patch.path}"
         broken = space.violations.pop(key, None)
         allowed = broken.original_hash if broken else before

@@ -17,6 +17,7 @@ from stateplane_core.state.records import (
     CommandError,
     Constraint,
     Decision,
+    Dismissal,
     Evidence,
     Failure,
     Goal,
@@ -77,6 +78,8 @@ class WorkspaceLedger:
     actions: dict[int, Action] = field(default_factory=dict)
     evidence: dict[str, Evidence] = field(default_factory=dict)
     processes: dict[str, Process] = field(default_factory=dict)
+    dismissed: dict[int, Dismissal] = field(default_factory=dict)
+    hidden_files: dict[str, int] = field(default_factory=dict)
     current_file: str | None = None
     # The newest call that ran `cd`, and where that led.
     last_cd: tuple[int, str] = (0, ".")
@@ -143,6 +146,10 @@ class Ledger:
     completed_goals: dict[str, Goal] = field(default_factory=dict)
     constraints: dict[str, Constraint] = field(default_factory=dict)
     revoked_constraints: dict[str, Constraint] = field(default_factory=dict)
+    # The repository's rules as they were last taken up, and as the user last asked for them.
+    rules_hash: str = ""
+    rules_synced: str | None = None
+    rules_unread: bool = False
     procedures: dict[str, Procedure] = field(default_factory=dict)
     risks: dict[str, Risk] = field(default_factory=dict)
     observations: dict[str, Observation] = field(default_factory=dict)

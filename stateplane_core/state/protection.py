@@ -11,10 +11,12 @@ _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 
 def rules_protecting(
-    path: str, rules: Iterable[Constraint], links: Mapping[str, str]
+    path: str, rules: Iterable[Constraint], links: Mapping[str, str], *, is_new: bool
 ) -> list[Constraint]:
+    """`is_new` if the file was not there when the work began."""
     names = names_of(path, links)
-    return [r for r in rules if any(matches(glob, name) for glob in r.protects for name in names)]
+    strict = (rule for rule in rules if not (is_new and rule.allow_new))
+    return [r for r in strict if any(matches(glob, name) for glob in r.protects for name in names)]
 
 
 def names_of(path: str, links: Mapping[str, str]) -> list[str]:

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue
 
 from stateplane_core.base.models import Frozen
 from stateplane_core.events.payloads import (
@@ -10,6 +10,7 @@ from stateplane_core.events.payloads import (
     Change,
     CommandCleared,
     CommandFailed,
+    ItemKind,
     RiskStatus,
     RunSource,
     Severity,
@@ -30,6 +31,8 @@ class Constraint(Frozen):
     value: JsonValue
     strength: Strength
     protects: tuple[str, ...]
+    # New files may be added where it protects.
+    allow_new: bool = False
     event: int
 
 
@@ -192,6 +195,14 @@ class Observation(Frozen):
     event: int
 
 
+class Dismissal(Frozen):
+    """The user took an item out of the state. A dismissed failure is not a fixed one."""
+
+    kind: ItemKind
+    name: str
+    event: int
+
+
 class Usage(Frozen):
     """Tokens over all model calls."""
 
@@ -237,6 +248,7 @@ class State(Frozen):
     risks: list[Risk]
     observations: list[Observation]
     gaps: list[str]
+    dismissed: list[Dismissal] = Field(default_factory=list)
     usage: Usage
 
 

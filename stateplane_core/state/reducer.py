@@ -5,6 +5,8 @@ from collections.abc import Collection
 from stateplane_core.events import payloads as p
 from stateplane_core.events.envelope import Event
 from stateplane_core.state import conversations, failures, files, plans, processes
+from stateplane_core.state.dismissals import dismiss
+from stateplane_core.state.files import ABSENT
 from stateplane_core.state.ledger import (
     HISTORY,
     RECENT,
@@ -65,6 +67,11 @@ def _apply_to_session(draft: Ledger, event: Event) -> None:
             rule = draft.constraints.pop(payload.key).model_copy(update={"event": number})
             put(draft.revoked_constraints, payload.key, rule)
             _forget_lifted_violations(draft)
+        case p.RulesRead():
+            draft.rules_hash, draft.rules_unread = payload.hash, payload.failed
+            draft.rules_synced = payload.hash if payload.is_synced else None
+        case p.Dismissed():
+            dismiss(draft, draft.workspaces[event.workspace], payload, number)
         case p.ProcedureSet():
             put(draft.procedures, payload.name, Procedure(**payload.__dict__, event=number))
         case p.RiskRaised():
@@ -100,8 +107,9 @@ def _added(usage: Usage, **more: int) -> Usage:
 def _forget_lifted_violations(draft: Ledger) -> None:
     for space in draft.workspaces.values():
         for key, violation in list(space.violations.items()):
+            links, is_new = space.disk.watch.links, violation.original_hash == ABSENT
             rules = rules_protecting(
-                violation.path, draft.constraints.values(), space.disk.watch.links
+                violation.path, draft.constraints.values(), links, is_new=is_new
             )
             if all(rule.key != violation.key for rule in rules):
                 del space.violations[key]

@@ -1,5 +1,6 @@
 """The part of a ledger that one workspace and one branch see."""
 
+from stateplane_core.state.dismissals import shown_files
 from stateplane_core.state.ledger import BranchLedger, Ledger, WorkspaceLedger
 from stateplane_core.state.records import CommandError, Procedure, State
 
@@ -28,7 +29,7 @@ def view(
         test_runs=list(space.test_runs.values()),
         command_errors=list(space.command_errors.values()),
         current_error=_current_error(space),
-        touched_files=list(space.touched_files.values()),
+        touched_files=shown_files(space),
         viewed_files=list(space.viewed_files.values()),
         current_file=space.current_file,
         decisions=list(line.decisions.values()),
@@ -40,6 +41,7 @@ def view(
         risks=list(ledger.risks.values()),
         observations=list(ledger.observations.values()),
         gaps=list(ledger.gaps.values()),
+        dismissed=list(space.dismissed.values()),
         usage=ledger.usage,
     )
 

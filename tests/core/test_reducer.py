@@ -19,7 +19,7 @@ hashes = st.none() | names
 some = st.lists(names, max_size=2).map(tuple)
 failures = st.lists(st.builds(p.TestFailure, test_id=names, message=names), max_size=2).map(tuple)
 decisions = st.builds(p.DecisionMade, title=names, supersedes=hashes)
-SPOKEN = {"conversation": names, "key": names, "text": names}
+spoken = {"conversation": names, "key": names, "text": names}
 PAYLOADS = {
     p.GoalSet: {"title": names},
     p.GoalCompleted: {"title": names},
@@ -53,13 +53,17 @@ PAYLOADS = {
     p.DiskSeen: {"head": hashes, "files": st.dictionaries(paths, hashes)},
     p.ToolCalled: {"name": names, "signature": names, "evidence": hashes, "viewed": some},
     p.BranchForked: {"parent": names, "at_event": st.just(1), "decisions": st.tuples(decisions)},
-    p.PromptSent: {"sent_tokens": st.integers(0, 9)},
-    p.UsageReported: dict.fromkeys(
-        ("prompt", "estimated_tokens", "input_tokens"), st.integers(0, 9)
-    ),
-    p.UserSaid: SPOKEN,
-    p.AgentSaid: {**SPOKEN, "kind": st.sampled_from(["answer", "remark", "task"])},
-    p.HostCompacted: SPOKEN,
+    p.PromptSent: {"sent_tokens": st.integers(0, 9), "conversation": hashes},
+    p.UsageReported: dict.fromkeys(("prompt", "estimated_tokens", "input_tokens"), st.just(1)),
+    p.UserSaid: spoken,
+    p.AgentSaid: spoken,
+    p.HostCompacted: spoken,
+    p.RulesRead: {"hash": names, "failed": st.booleans()},
+    p.Dismissed: {
+        "kind": st.sampled_from(["failure", "error", "violation", "file", "risk"]),
+        "key": names | paths,
+        "name": names,
+    },
     p.GapNoted: {"reason": names},
 }
 payloads = st.one_of([st.fixed_dictionaries(f).map(k.model_validate) for k, f in PAYLOADS.items()])
