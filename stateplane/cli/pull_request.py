@@ -52,14 +52,17 @@ def _changes_since(git: Git, fork: str) -> dict[str, str]:
     """With what is not committed yet. A rename is a deletion and a creation."""
     asked = ("diff-tree", "-r", "-z", "--name-status", "--no-renames", "--ignore-submodules=none")
     words = git.ask(*asked, fork, "HEAD").split(b"\0")
-    status = git.status()
     changes = {
-        path: "created" if old == ABSENT else "deleted" if path in status.deleted else "modified"
-        for path, old in status.committed.items()
+        path: "created" if old == ABSENT else "modified" if _is_there(git, path) else "deleted"
+        for path, old in git.status().committed.items()
     }
     for letter, path in zip(words[::2], words[1::2], strict=False):
         changes[path] = _CHANGES.get(letter, "modified")
     return {spelled(path): change for path, change in changes.items()}
+
+
+def _is_there(git: Git, path: bytes) -> bool:
+    return os.path.lexists(git.root / os.fsdecode(path))
 
 
 def _lines(

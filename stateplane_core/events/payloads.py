@@ -75,6 +75,9 @@ class RulesRead(Payload):
     # At the user's word, and not because the session was new.
     is_synced: bool = False
 
+    def lookup_keys(self) -> tuple[str, ...]:
+        return ("rules",)
+
 
 class Dismissed(Payload):
     type = "dismissed"

@@ -89,7 +89,8 @@ def _chosen(journal: Journal, root: Path) -> Chosen:
     committed = _committed(root, "HEAD")
     base_content = committed or b""
     with suppress(RulesFileError):
-        if (on_disk(root) or b"").splitlines() == base_content.splitlines():
+        is_as_committed = (on_disk(root) or b"").splitlines() == base_content.splitlines()
+        if is_as_committed and (committed is not None or not _had_rules(journal)):
             return Chosen(rules_in(base_content, str(root / RULES_FILE)))
     earlier = list(_ledgers(journal))
     with suppress(RulesFileError):
@@ -106,6 +107,11 @@ def _chosen(journal: Journal, root: Path) -> Chosen:
         lost = [rule for rule in rules_in(base_content, RULES_FILE) if rule not in rules]
     merged = {rule.key: rule for rule in (*rules, *lost)}
     return Chosen(list(merged.values()), f"{_UNSURE} {_SYNC}" if lost else None)
+
+
+def _had_rules(journal: Journal) -> bool:
+    """Whether a file that was never committed may have gone. A server serves many repositories."""
+    return "://" not in journal.store.label and journal.store.has_key("rules")
 
 
 def _ledgers(journal: Journal) -> Iterator[Ledger]:
@@ -129,7 +135,8 @@ def _edited(space: WorkspaceLedger, root: Path, committed: bytes | None) -> bool
         return False
     if not disk.head:
         return True
-    return RULES_FILE in disk.files and _committed(root, disk.head) == committed
+    is_uncommitted = RULES_FILE in disk.files or (committed is None and file.change == "deleted")
+    return is_uncommitted and _committed(root, disk.head) == committed
 
 
 def _held(ledger: Ledger) -> list[ConstraintSet]:

@@ -98,6 +98,11 @@ class Store(ABC):
             found.update({named[key]: number for key, number in rows})
         return found
 
+    def has_key(self, key: str) -> bool:
+        """Whether any session has it."""
+        found = "EXISTS (SELECT 1 FROM @lookups WHERE session = s.id AND key = ?)"
+        return bool(self._rows(f"SELECT 1 FROM @sessions s WHERE {found} LIMIT 1", key_hash(key)))
+
     def index(self, session: str) -> Index:
         # One statement, because a writer moves keys and blobs on to newer events.
         rows = self._rows(

@@ -1,6 +1,7 @@
 """stateplane.toml, `rule --sync` and `check --base`, in real repositories."""
 
 import subprocess
+import sys
 import warnings
 
 import pytest
@@ -48,7 +49,9 @@ def agent_runs(command, name="x", **options):
 def test_every_way_in_reads_the_file(cli, root):
     assert rules_of("python") == ([TEXT], [])
     assert cli("goal", "Ship", "--session", "cli").code == 0
-    done = subprocess.run(["pytest", "-q", "--stateplane-session=plugin"], capture_output=True)
+    done = subprocess.run(
+        [sys.executable, "-m", "pytest", "-q", "--stateplane-session=plugin"], capture_output=True
+    )
     assert done.returncode == 0
     for name in ("cli", "plugin"):
         assert TEXT in cli("context", "--session", name).out
@@ -143,7 +146,11 @@ def test_a_broken_file_is_named_with_its_cause_and_read_once_it_is_right(cli, ro
 def test_a_broken_file_fails_no_test_run(root):
     (root / "stateplane.toml").write_text("[[rules]]\ntxt = 1\n")
     for _ in range(2):
-        done = subprocess.run(["pytest", "--stateplane-session=x"], capture_output=True, text=True)
+        done = subprocess.run(
+            [sys.executable, "-m", "pytest", "--stateplane-session=x"],
+            capture_output=True,
+            text=True,
+        )
         [line] = [line for line in done.stdout.splitlines() if "stateplane.toml" in line]
         assert done.returncode == 0 and "txt" in line
 
