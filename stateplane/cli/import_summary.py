@@ -78,15 +78,15 @@ def _contents(tally: Tally) -> Iterator[str]:
 
 def _saved(savings: Savings, *, is_hosted: bool) -> Iterator[Line]:
     ours, theirs = savings.with_stateplane, savings.as_run
-    why = "" if savings.cuts else " The run was too short for a cut to pay."
+    why = "" if savings.cuts or ours < theirs else " No cut would have paid yet."
     yield f"Estimate: through StatePlane the input would have cost {saving(ours, theirs)}.{why}"
     yield heading(
-        f"  That is {ours:,} plain tokens' worth against {theirs:,}, for the same steps, with "
-        f"cache reads at {savings.cache_read_price:g} and writes at {savings.cache_write_price:g}.",
+        f"  {ours:,} against {theirs:,} plain tokens, if the agent took the same steps "
+        f"(cache reads at {savings.cache_read_price:g}, writes at {savings.cache_write_price:g}).",
         "faint",
     )
     if is_hosted:
         yield heading(
-            "  It holds for a loop of your own. Hooks add memory and rules, and save no tokens.",
+            "  That is for a loop of your own. In this host, hooks save no tokens.",
             "faint",
         )

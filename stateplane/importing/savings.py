@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
+from stateplane_core.context.policy import StatePlaneContextPolicy
 from stateplane_core.events.payloads import PromptSent, UsageReported
 from stateplane_core.log.journal import Journal
-from stateplane_core.window.cost import bill_of
+from stateplane_core.window.cost import cost_of
 
 
 class Savings(NamedTuple):
@@ -17,30 +18,60 @@ class Savings(NamedTuple):
     cuts: int
 
 
-def savings_in(journal: Journal, actor: str | None) -> Savings:
-    """Of this actor's prompts and its sub-agents'.
+class _Prompt(NamedTuple):
+    parent: int | None
+    full: int
+    sent: int
+    is_cut: bool
+    is_edited: bool
 
-    A log lacks the system prompt and the tools, and may show what its host had dropped. Where
-    the provider's count tells either, we take no credit for it.
-    """
-    prompts: dict[int, PromptSent] = {}
+
+class _Sizes(NamedTuple):
+    """One model call's input, split by whether the log shows it."""
+
+    unseen: int = 0
+    seen: int = 0
+    ours: int = 0
+    # What the first call of this conversation had unseen.
+    least_unseen: int = 0
+
+
+def savings_in(journal: Journal, actor: str | None) -> Savings:
+    """Of this actor's prompts and its sub-agents', at the default prices."""
+    prompts: dict[int, _Prompt] = {}
     reported: dict[int, int] = {}
     for event in journal.events():
         if (event.actor and event.actor.partition("/")[0]) != actor:
             continue
-        if isinstance(event.payload, PromptSent):
-            prompts[event.number] = event.payload.model_copy(update={"update": None})
+        if isinstance(sent := event.payload, PromptSent):
+            cut = sent.cut and sent.cut.reason
+            sizes = sent.full_tokens, sent.sent_tokens
+            prompts[event.number] = _Prompt(sent.parent, *sizes, bool(cut), cut == "edited")
         elif isinstance(event.payload, UsageReported):
             reported[event.payload.prompt] = event.payload.input_tokens
-    shown, unseen = {}, dict[int, PromptSent]()
+    policy = StatePlaneContextPolicy()
+    prices = policy.cache_read_price, policy.cache_write_price
+    known: dict[int | None, _Sizes] = {}
+    as_run = ours = 0.0
     for number, prompt in prompts.items():
-        sent, full = prompt.sent_tokens, prompt.full_tokens
-        before = unseen.get(prompt.parent or 0)
-        real = reported.get(number, full + (before.full_tokens if before else 0))
-        held = min(full, real)
-        ours = min(sent, held) if sent < full else held + sent - full
-        shown[number] = prompt.model_copy(update={"full_tokens": held, "sent_tokens": ours})
-        unseen[number] = prompt.model_copy(update={"full_tokens": real - held})
-    bill, both = bill_of(shown), bill_of(unseen).full
-    cuts = sum(p.cut is not None and p.sent_tokens < p.full_tokens for p in prompts.values())
-    return Savings(bill.full + both, bill.ours + both, bill.read_price, bill.write_price, cuts)
+        parent = known.get(prompt.parent)
+        now = known[number] = _sizes_of(prompt, reported.get(number), parent)
+        before = parent or _Sizes()
+        both = cost_of(now.unseen, before.unseen, *prices)
+        as_run += both + cost_of(now.seen, 0 if prompt.is_edited else before.seen, *prices)
+        ours += both + cost_of(now.ours, 0 if prompt.is_cut else before.ours, *prices)
+    cuts = sum(prompt.is_cut and prompt.sent < prompt.full for prompt in prompts.values())
+    return Savings(round(as_run), round(ours), *prices, cuts)
+
+
+def _sizes_of(prompt: _Prompt, real: int | None, parent: _Sizes | None) -> _Sizes:
+    """A log lacks the system prompt and the tools, and may show what its host had dropped.
+
+    Where the provider's count tells of either, we take no credit for it.
+    """
+    if real is None:
+        real = prompt.full + (parent.unseen if parent else 0)
+    least = parent.least_unseen if parent else max(0, real - prompt.full)
+    seen = max(0, min(prompt.full, real - least))
+    added = prompt.sent - prompt.full
+    return _Sizes(real - seen, seen, seen + added if added > 0 else min(prompt.sent, seen), least)

@@ -29,4 +29,13 @@ FORMATS = (
 
 
 def format_of(values: Iterable[Any]) -> Format | None:
-    return next((each for value in values for each in FORMATS if each.recognises(value)), None)
+    """None for plain messages, whatever other fields they were saved with."""
+    for value in values:
+        match value:
+            case {"role": _}:
+                break
+            case {"messages": [{"role": _}, *_]} if not mini.recognises(value):
+                break
+        if known := next((each for each in FORMATS if each.recognises(value)), None):
+            return known
+    return None
