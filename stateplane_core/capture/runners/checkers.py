@@ -252,8 +252,9 @@ CHECKERS = (
             rf"{_file('[ch](?:pp|xx)?|cc|hh|mm?')}:(?P<line>\d++)(?::\d++)?: (?:fatal )?error: "
             r"(?P<message>.*)",
         ),
-        # make stops at the first file that fails.
-        halts=r"(?:g?make(?:\[\d++\])?: \*\*\*|ninja: build stopped|.*: fatal error: )",
+        # make stops at the first file that fails, unless it says that it kept going.
+        halts=r"\A(?!(?s:.*)not remade because of errors)(?s:.*)^g?make(?:\[\d++\])?: \*\*\*"
+        r"|ninja: build stopped|.*: fatal error: ",
     ),
     Checker(
         "maven",

@@ -2,9 +2,12 @@
 
 import posixpath
 import re
+import shlex
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from stateplane_core.capture.runners.checkers import CHECKERS
+from stateplane_core.capture.runners.table import RUNNERS
 from stateplane_core.capture.shell.steps import Step, steps_of
 from stateplane_core.capture.shell.syntax import parse
 
@@ -21,6 +24,9 @@ _ECHO = re.compile(r"(?:>|(?:\[[\w:.-]++\] )?\$) (.++)")
 _PREFIXED = re.compile(r"([\w@./-]++) [\w:.-]+(?:(\$) |: |:$)|([\w@./-]++):[\w:.-]+:(?: |$)")
 _STATED = re.compile(r" RUN  v\S++ (/.*+)|npm (?:error|ERR!) path (/.*+)")
 _ENTERED = re.compile(r"g?make(?:\[\d++\])?: Entering directory [`'](/.*)'$")
+_PROGRAMS = frozenset(
+    start.split()[0] for tool in (*RUNNERS, *CHECKERS) for start in tool.line.starts.split(",")
+)
 _MOST_SECTIONS = 200
 _MOST_ECHOES = 20
 
@@ -136,19 +142,18 @@ def _prefixes(lines: list[str]) -> set[str]:
 def _echoed(line: str, task: Task | None) -> list[list[str]]:
     echo = _ECHO.match(line)
     # make and just print the command bare.
-    is_bare = task and not task.passes_arguments and re.match(r"[\w./=-]++ [\w./-]", line)
+    is_bare = task and not task.passes_arguments and re.match(r"[\w./=+-]++(?: [\w./-]|$)", line)
     if not task or not (echo or is_bare) or (echo and _PACKAGE.match(line) and "@" in line):
         return []
-    steps = steps_of(parse(echo[1] if echo else line).commands[:_MOST_ECHOES])
+    command = echo[1] if echo else line
+    # npm echoes the arguments that it passes on without their quotes.
+    if task.arguments and command.endswith(passed := " ".join(task.arguments)):
+        command = command.removesuffix(passed) + shlex.join(task.arguments)
+    steps = steps_of(parse(command).commands[:_MOST_ECHOES])
     # A command that the echo cuts short, or that moves, may be anything.
     more = ["$UNKNOWN"] if line.endswith("…") else []
     found = [[*words_of(step), *more] for step in steps if step.cwd == "."]
-    return found if echo else [words for words in found if words[0] in _BARE]
-
-
-_BARE = frozenset(
-    "go cargo mvn mvnw jest vitest mocha node bun tsc eslint ruff mypy golangci-lint".split()  # noqa: SIM905
-)
+    return found if echo else [words for words in found if words[0] in _PROGRAMS]
 
 
 def _somewhere(package: str) -> str:

@@ -150,8 +150,7 @@ class _Source:
         starters = self._starters(runner.line, "test")
         results = runner.read(self.section.lines) if runner.is_in(self.text) else Results()
         if not results:
-            if not self.text.strip():
-                yield from self._silent_passes(runner, starters)
+            yield from self._silent_passes(runner, starters)
             return
         if not starters and self.scripts:
             at = self._likeliest("test")
@@ -216,7 +215,8 @@ class _Source:
             # `yarn lint` may be a script, and so may `yarn eslint`.
             at = self._likeliest(hint) if self.scripts else starters[-1][0]
             starters = [each for each in starters if each[0] != at]
-            starters.append((at, _merged(list(dict.fromkeys(selections)))))
+            distinct = list(dict.fromkeys(selections))
+            starters.append((at, _merged(distinct, all_ran=at in self.proven)))
         return starters
 
     def _likeliest(self, hint: str, among: set[int] | None = None) -> int:
@@ -258,7 +258,7 @@ def _guessed(line: CommandLine, step: Step) -> Selection:
     return Selection(variant=(name,), is_narrowed=True, is_guessed=True)
 
 
-def _merged(selections: list[Selection]) -> Selection:
+def _merged(selections: list[Selection], *, all_ran: bool = False) -> Selection:
     """For runs whose outputs we cannot tell apart."""
     if len(selections) == 1:
         return selections[0]
@@ -267,6 +267,8 @@ def _merged(selections: list[Selection]) -> Selection:
         (each.names, each.variant, each.is_narrowed) == (last.names, last.variant, last.is_narrowed)
         for each in selections
     )
+    if all_ran and is_alike and all(each.targets and not each.parts for each in selections):
+        return replace(last, targets=tuple(t for each in selections for t in each.targets))
     bails = any(each.bails for each in selections)
     return replace(last, parts=("?",), is_narrowed=last.is_narrowed or not is_alike, bails=bails)
 

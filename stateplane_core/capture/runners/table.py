@@ -34,7 +34,7 @@ class Runner:
     counts_filtered: bool = False
     # It has totals for each unit and none for the run, so `| tail` leaves only some.
     counts_by_unit: bool = False
-    # With one of these options, a run that passes prints nothing.
+    # With one of these options, a run that passes reports nothing.
     silent_with: tuple[str, ...] = ()
     # How source skips a test, for a runner that may not say so.
     skip_mark: str | None = None
@@ -101,7 +101,7 @@ RUNNERS = (
         "node:test",
         node.read,
         r"[#\u2139] (?:pass|fail) \d++\n[#\u2139] (?:fail|cancelled) | *+# Subtest: "
-        r"|✖ failing tests:| *+[✔✖] .* \([\d.]++(?<=\.\d{6})ms\)$",
+        r"|✖ failing tests:|Failed tests:\n\n✖ | *+[✔✖] .* \([\d.]++(?<=\.\d{6})ms\)$",
         CommandLine(
             "node --test, tsx --test",
             by_name="--test-name-pattern=",
@@ -110,6 +110,8 @@ RUNNERS = (
             others="--test-reporter= --test-reporter-destination= --import= -r= --require="
             " --loader= --test-concurrency= --test-timeout= --env-file=",
         ),
+        silent_with=("--test-reporter=dot",),
+        skip_mark=r"\.(?:skip|todo)\b|\b(?:skip|todo):",
     ),
     Runner(
         "bun",

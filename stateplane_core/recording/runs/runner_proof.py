@@ -57,6 +57,11 @@ class Known:
         namesakes = [each for each in namesakes if each in self.open] or namesakes
         return namesakes[0] if len(namesakes) == 1 else self._spelled(test)
 
+    def is_ambiguous(self, test: Test) -> bool:
+        """It is one of several open failures, and the output does not say which."""
+        namesakes = {self._spelled(each) for each in self._tests.like(test)} & self.open.keys()
+        return len(namesakes) > 1 and self._spelled(test) not in namesakes
+
     def _spelled(self, test: Test) -> str:
         name = SOMEWHERE + test.name if test.name.startswith(WITHIN) else test.name
         return "::".join(filter(None, (test.unit or f"({self._runner.name})", name)))

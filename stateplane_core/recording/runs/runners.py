@@ -42,8 +42,9 @@ def _settled(
         folder = places.folder(part.section, _files(part))
         part = replace(part, results=_placed(part, folder, places))
         for test, fault in part.results.failures.items():
-            failure = _failure(test, fault, part, known)
-            failures.setdefault(failure.test_id, failure)
+            if not known.is_ambiguous(test):
+                failure = _failure(test, fault, part, known)
+                failures.setdefault(failure.test_id, failure)
         flaky += [known.id_for(test) for test in sorted(part.results.flaky)]
         verdicts |= Proof(space, run, part, folder, places, known).verdicts()
 

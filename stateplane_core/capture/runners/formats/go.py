@@ -72,6 +72,9 @@ def _read_package(unit: str, mark: str, note: str, lines: list[str], results: Re
         for name in names or ([current] if current in failed else []):
             faults[name], files[name] = fault, file
     parents = {name.rsplit("/", n)[0] for name in faults if "/" in name for n in _levels(name)}
+    if not unit and current in faults and not any(faults[current]):
+        # The output is cut off before its subtests, if it has any.
+        parents.add(current)
     for name, fault in faults.items():
         if name in parents:
             results.failed_within.add(Test(unit, name))

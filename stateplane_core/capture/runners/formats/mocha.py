@@ -30,7 +30,9 @@ def read(lines: list[str]) -> Results:
             is_detail, outline = bool(count[3]), Outline()
         elif listed and listed[2]:
             is_detail = False
-            results.succeed(Test("", outline.name(len(listed[1]), untimed(listed[4]))))
+            # The list reporter runs the names of suites and test together.
+            if not (title := untimed(listed[4])).endswith(":"):
+                results.succeed(Test("", outline.name(len(listed[1]), title)))
         elif is_detail or line.startswith(" Exception during run"):
             is_detail = True
             details.append(line)

@@ -1,4 +1,4 @@
-"""`node --test`, with its TAP and spec reporters. Only a failure says which file it is in."""
+"""`node --test`, with its TAP, spec and dot reporters. Only a failure says which file it is in."""
 
 import re
 
@@ -20,7 +20,9 @@ _KEY = re.compile(r" ++(\w++): ?(.*+)")
 _SCRIPT = re.compile(r"\S+\.[cm]?[jt]s$")
 _CRASH = re.compile(r"\w*?Error(?: \[\w++\])?: ")
 _CRASH_OR_TEST = re.compile(f"{_CRASH.pattern}|# Subtest: |✖ ")
-_BY_ANOTHER = re.compile(r"\d++ subtests? failed$|test did not finish before its parent")
+_SUBTESTS = re.compile(r"\d++ subtests? failed$")
+_BY_ANOTHER = re.compile(f"{_SUBTESTS.pattern}|test did not finish before its parent")
+_TREE = re.compile(r" *+(?:[▶✔]|# Subtest: |(?:not )?ok \d)|[#\u2139] tests \d")
 _RECAP = "✖ failing tests:"
 # The spec reporter's closing list: the files and faults of each title, last first.
 _Recap = dict[str, list[tuple[str, Fault]]]
@@ -32,9 +34,9 @@ def read(lines: list[str]) -> Results:
     if end is None and not any(map(_COUNT.match, lines)):
         end = next((at for at, line in enumerate(lines) if _PLACE.match(line)), None)
     recap = _recap(lines[end:]) if end is not None else {}
-    # The dot reporter's list has neither suites nor files.
-    if "Failed tests:" not in lines:
-        _read_tree(lines[:end], recap, results)
+    # The dot reporter has no totals, and lists failures without their suites.
+    is_dotted = "Failed tests:" in lines or not any(map(_TREE.match, lines))
+    _read_tree(lines[:end], recap, results, shows_suites=not is_dotted)
     for title, rest in recap.items():
         for file, fault in rest:
             results.fail(Test(file, "" if _SCRIPT.match(title) else f"{WITHIN}{title}"), fault)
@@ -45,7 +47,7 @@ def read(lines: list[str]) -> Results:
     return results
 
 
-def _read_tree(lines: list[str], recap: _Recap, results: Results) -> None:
+def _read_tree(lines: list[str], recap: _Recap, results: Results, *, shows_suites: bool) -> None:
     outline, crashes = Outline(), _crashes(lines)
     last_indent = -1
     for head, body in blocks(lines, _LINE, _END):
@@ -64,6 +66,8 @@ def _read_tree(lines: list[str], recap: _Recap, results: Results) -> None:
             results.named_passes += not is_suite
         elif head["mark"]:
             file, fault = _from_tap(body) if head["mark"] == "not ok" else _from_spec(body)
+            # `| tail` may have cut off the members that show it to be a suite.
+            is_suite = is_suite or bool(_SUBTESTS.match(fault.message))
             is_own = (any(fault) or not is_suite) and not _BY_ANOTHER.match(fault.message)
             if is_own and recap.get(title):
                 file, fault = recap[title].pop()
@@ -74,7 +78,7 @@ def _read_tree(lines: list[str], recap: _Recap, results: Results) -> None:
                 results.named_failures += not is_suite
             else:
                 # Where `| tail` cut the suites off, the name is only the end of the real one.
-                is_partial = indent and name == title
+                is_partial = not shows_suites or (indent and name == title)
                 test = Test(file, WITHIN + name if is_partial else name)
                 results.fail(test, fault, counted=not is_suite)
             # A test with subtests is counted, and a suite is not.
