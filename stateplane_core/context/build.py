@@ -47,7 +47,9 @@ def context_in_sections(
 ) -> tuple[Context, Sections]:
     """Calls from `transcript_from_event` on are in the prompt already, and are not listed again."""
     count = counter(policy.tokenizer)
-    candidates = [*candidates_in(state, Wording(state, policy)), *_past(earlier or Earlier())]
+    earlier = earlier or Earlier()
+    said = [query, *earlier.named]
+    candidates = [*candidates_in(state, Wording(state, policy), said), *_past(earlier)]
     barred = {c: why for c in candidates if (why := _barred(c, policy, transcript_from_event))}
     offered = [candidate for candidate in candidates if candidate not in barred]
     ranked = rank(offered, query, state.event, policy.selector)

@@ -1,12 +1,14 @@
 """Every line that a context could hold, with the section that it belongs in."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal, NamedTuple
 
 from stateplane_core.base.text import listed, one_line
 from stateplane_core.context.policy import Group
+from stateplane_core.context.precedence import precedence_of
 from stateplane_core.context.wording import MESSAGE_CHARS, Wording, by_cause
 from stateplane_core.events.payloads import CallKind
 from stateplane_core.state.records import Action, State, TestRun, error_key, recall_id
@@ -80,10 +82,13 @@ class Candidate:
     retired: Retired | None = None
     # The test, path, command or title by which an update would name it, if not by its text.
     subject: str = ""
+    # Within its section, it is chosen before any with a lower one.
+    precedence: int = 0
 
 
-def candidates_in(state: State, words: Wording) -> list[Candidate]:
-    parts = (_from_the_user, _failures, _from_the_agent, _files, _from_tools)
+def candidates_in(state: State, words: Wording, said: Sequence[str] = ()) -> list[Candidate]:
+    """`said` are words of the user's or the agent's that may name a failure."""
+    parts = (_from_the_user, partial(_failures, said), _from_the_agent, _files, _from_tools)
     return [candidate for part in parts for candidate in part(state, words)]
 
 
@@ -103,8 +108,9 @@ def _from_the_user(state: State, words: Wording) -> Iterator[Candidate]:
         yield Candidate(id, VIOLATIONS, words.violation(broken), broken.event)
 
 
-def _failures(state: State, words: Wording) -> Iterator[Candidate]:
-    for group in by_cause(state.open_failures):
+def _failures(said: Sequence[str], state: State, words: Wording) -> Iterator[Candidate]:
+    precedence = precedence_of(state, *said)
+    for group in by_cause(state.open_failures, precedence):
         yield Candidate(
             f"failure:{group[0].test_id}",
             FAILURES,
@@ -113,6 +119,7 @@ def _failures(state: State, words: Wording) -> Iterator[Candidate]:
             brief=words.failures(group, brief=True),
             members=tuple(failure.test_id for failure in group),
             subject=group[0].test_id,
+            precedence=precedence[group[0].test_id],
         )
     for error in state.command_errors:
         command, text, brief = error.command, words.error(error), words.error(error, brief=True)

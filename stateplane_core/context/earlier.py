@@ -5,13 +5,15 @@ Old answers give way first and the user's words last, because those hold rules.
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cache
+from itertools import chain
 from typing import NamedTuple
 
 from stateplane_core.base.models import Frozen
 from stateplane_core.base.text import counted, one_line, shorten
 from stateplane_core.context.policy import StatePlaneContextPolicy, shows
+from stateplane_core.context.precedence import names_in
 from stateplane_core.context.tokens import counter
 from stateplane_core.context.wording import Wording
 from stateplane_core.log.journal import Journal
@@ -28,6 +30,7 @@ _BRIEF_CHARS = 400
 _ANSWER_CHARS = 1_600
 _LEAST_CHARS = 60
 _CHARS_PER_TOKEN = 4
+_NAMING_REQUESTS = 20
 _GAP = " […] "
 _SENTENCE_END = re.compile(r"(?<=[.!?。])\s+|\s*\n\s*")
 # It only decides what gives way last.
@@ -47,6 +50,8 @@ class Earlier(Frozen):
     lines: tuple[Line, ...] = ()
     requests_left_out: int = 0
     answers_left_out: int = 0
+    # The open failures that the user or the agent has named, in sight or not.
+    named: tuple[str, ...] = ()
 
     def note(self) -> str | None:
         counts = ((self.requests_left_out, "request"), (self.answers_left_out, "answer"))
@@ -60,6 +65,8 @@ class InSight(NamedTuple):
     conversation: str | None = None
     # The stored hashes of its requests and answers. Asked for only if there is something to hide.
     hashes: Callable[[], Collection[str]] = frozenset
+    # All that the user and the model say in it.
+    words: Callable[[], Iterable[str]] = tuple
 
 
 def earlier_requests(
@@ -70,16 +77,20 @@ def earlier_requests(
     with journal.lock:
         requests = list(standing_requests(journal.ledger()))
     answered_until = {each.conversation: each.event for each in requests if each.answer}
+    blob = cache(journal.blob)
+    newest = (text for each in requests[-_NAMING_REQUESTS:] for text in (each.text, each.answer))
+    stored = (blob(text) or "" for text in newest if text)
+    named = names_in(state, chain(stored, sight.words() if sight else ()))
     if sight and requests:
         shown = sight.hashes()
         requests = [each for each in requests if not _is_in_sight(each, sight.conversation, shown)]
     if not requests:
-        return Earlier()
+        return Earlier(named=named)
     count, words = counter(policy.tokenizer), Wording(state, policy)
     rules = sum(count(words.rule(rule)) + 3 for rule in state.constraints)
     room = min(int(policy.token_budget * _SHARE_OF_BUDGET), policy.token_budget - rules)
-    page = _Page(cache(journal.blob), words, state.workspace, answered_until, count)
-    return page.filled(requests, room - _FRAME_TOKENS)
+    page = _Page(blob, words, state.workspace, answered_until, count)
+    return page.filled(requests, room - _FRAME_TOKENS).model_copy(update={"named": named})
 
 
 def _is_in_sight(request: Request, conversation: str | None, shown: Collection[str]) -> bool:

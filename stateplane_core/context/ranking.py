@@ -56,13 +56,25 @@ def rank(
     ]
     places: Counter[Section] = Counter()
     ranked = []
-    for index in sorted(range(len(candidates)), key=lambda index: -_bearing(features[index])):
+    standings = [(c.precedence, _bearing(own)) for c, own in zip(candidates, features, strict=True)]
+    for index in sorted(range(len(candidates)), key=standings.__getitem__, reverse=True):
         candidate = candidates[index]
         place = places[candidate.section]
         placed = features[index]._replace(place=place, crowding=place / (place + 3))
         places[candidate.section] += 1
         ranked.append(Ranked(candidate, placed, _score(candidate, placed, selector)))
-    return sorted(ranked, key=lambda item: -item.score)
+    return sorted(_failures_in_turn(ranked), key=lambda item: -item.score)
+
+
+def _failures_in_turn(ranked: list[Ranked]) -> list[Ranked]:
+    """The failures share out their scores by precedence, which takes no room from other lines."""
+    failures = [item for item in ranked if item.candidate.section == FAILURES]
+    scores = sorted((item.score for item in failures), reverse=True)
+    failures.sort(key=lambda item: (-item.candidate.precedence, -item.score))
+    return [
+        *(item._replace(score=score) for item, score in zip(failures, scores, strict=True)),
+        *(item for item in ranked if item.candidate.section != FAILURES),
+    ]
 
 
 def _bearing(features: Features) -> float:

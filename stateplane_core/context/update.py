@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from stateplane_core.base.text import counted, listed, one_line
 from stateplane_core.context.candidates import passing_but_flaky, repeated, went_wrong
 from stateplane_core.context.policy import Group, StatePlaneContextPolicy, allows
+from stateplane_core.context.precedence import precedence_of
 from stateplane_core.context.tokens import counter
 from stateplane_core.context.wording import NOT_A_REQUEST, UPDATE_HEADER, Wording, by_cause
 from stateplane_core.state.diff import StateDiff, diff
-from stateplane_core.state.records import Failure, State
+from stateplane_core.state.records import CommandError, Failure, State, error_key
 
 Line = tuple[Group, str]
 
@@ -29,13 +30,18 @@ def render_new_rules(told: State, now: State, policy: StatePlaneContextPolicy) -
 
 
 def render_update(
-    told: State, now: State, policy: StatePlaneContextPolicy, *, rewound: bool = False
+    told: State,
+    now: State,
+    policy: StatePlaneContextPolicy,
+    *,
+    rewound: bool = False,
+    request: str = "",
 ) -> str | None:
     """None when nothing has changed that the model should hear of."""
     change, words = diff(told, now), Wording(now, policy)
     news = [
         *_from_the_user(change, words),
-        *_failures(change, told, now, words),
+        *_failures(change, told, now, words, request),
         *_work(change, told, words, rewound=rewound),
         *_from_tools(change, words),
     ]
@@ -81,7 +87,9 @@ def _from_the_user(change: StateDiff, words: Wording) -> Iterator[Line]:
         yield "active_goals", f"Goal completed: {goal.title}"
 
 
-def _failures(change: StateDiff, told: State, now: State, words: Wording) -> Iterator[Line]:
+def _failures(
+    change: StateDiff, told: State, now: State, words: Wording, request: str
+) -> Iterator[Line]:
     def named(failures: list[Failure]) -> str:
         return words.quoted(listed([failure.test_id for failure in failures], _MOST_TESTS), 2000)
 
@@ -94,14 +102,29 @@ def _failures(change: StateDiff, told: State, now: State, words: Wording) -> Ite
         yield "open_failures", words.run(run)
     for error in change.errors_raised:
         yield "open_failures", words.error(error)
-    for error in change.errors_cleared:
-        yield "open_failures", f"The error of `{one_line(error.command, 160)}` no longer stands"
-    for group in by_cause([*change.failures_opened, *change.failures_changed]):
+    for line in _cleared(change.errors_cleared, now, words):
+        yield "open_failures", line
+    failing = [*change.failures_opened, *change.failures_changed]
+    for group in by_cause(failing, precedence_of(now, request)) if failing else ():
         yield "open_failures", words.failures(group)
     if flaky := [test for test in passing_but_flaky(now) if test not in told.flaky_tests]:
         yield "open_failures", f"Flaky, passed on a rerun: {words.quoted(listed(flaky))}"
     if change.files_changed and any(_went_stale(f, told) for f in now.open_failures[-1:]):
         yield "open_failures", "Files have changed since the failing tests last ran"
+
+
+def _cleared(errors: list[CommandError], now: State, words: Wording) -> Iterator[str]:
+    """A checker has an error for each file, and another command may have shown it again."""
+    standing = set(map(error_key, now.command_errors))
+    files: dict[str, list[str]] = {}
+    for error in errors:
+        if not error.file:
+            yield f"The error of `{one_line(error.command, 160)}` no longer stands"
+        elif error_key(error) not in standing:
+            files.setdefault(error.command, []).append(error.file)
+    for command, paths in files.items():
+        where = words.quoted(listed(paths, _MOST_FILES))
+        yield f"The error of `{one_line(command, 160)}` in {where} no longer stands"
 
 
 def _went_stale(failure: Failure, told: State) -> bool:

@@ -1,7 +1,7 @@
 """How one record reads in a block. Contexts and updates share these lines."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from stateplane_core.base.text import counted, listed, one_line
 from stateplane_core.context.policy import StatePlaneContextPolicy
@@ -40,12 +40,13 @@ def is_block(text: str) -> bool:
     return text.startswith(_BLOCK_STARTS)
 
 
-def by_cause(failures: Sequence[Failure]) -> list[list[Failure]]:
-    """Many failures with one error become one group; the rest stay single."""
-    causes: dict[tuple[str, str, bool], list[Failure]] = {}
-    for failure in failures:
+def by_cause(failures: Sequence[Failure], precedence: Mapping[str, int]) -> list[list[Failure]]:
+    """Many failures with one error and one precedence become one group; the rest stay single."""
+    causes: dict[tuple[object, ...], list[Failure]] = {}
+    for failure in sorted(failures, key=lambda failure: -precedence[failure.test_id]):
         message = _VARYING.sub("#", failure.message[:MESSAGE_CHARS])
-        causes.setdefault((failure.error_type, message, failure.skipped), []).append(failure)
+        standing = (failure.skipped, failure.preexisting, precedence[failure.test_id])
+        causes.setdefault((failure.error_type, message, standing), []).append(failure)
     groups: list[list[Failure]] = []
     for group in causes.values():
         groups += [group] if len(group) >= _GROUP_FROM else [[failure] for failure in group]
@@ -170,7 +171,7 @@ class Wording:
         return [where] if where else []
 
     def _history(self, failure: Failure, *, brief: bool) -> list[str]:
-        notes = []
+        notes = ["pre-existing: failed before the first edit"] if failure.preexisting else []
         if failure.skipped:
             notes.append("now skipped, not fixed")
         if failure.regressed:

@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import cache
+from itertools import chain
 
 from stateplane_core.base.text import fingerprint
 from stateplane_core.events.payloads import TestFailure, TestsRan, TestsStarted
@@ -54,8 +55,9 @@ def finish_run(space: WorkspaceLedger, run: TestsRan, number: int) -> None:
 
     if failed:
         _note_failing_run(space, number)
+    is_unedited = bool(failed) and _was_unedited(space, started)
     for failure in failed.values():
-        _open(space, failure, run, number, patched_since)
+        _open(space, failure, run, number, patched_since, is_unedited=is_unedited)
     _close(space, ran_since_failing(run.passed), "resolved", number)
     remove_tests(space, ran_since_failing(run.gone), number)
     for test_id in ran_since_failing(run.skipped):
@@ -84,16 +86,29 @@ def remove_tests(space: WorkspaceLedger, test_ids: Iterable[str], number: int) -
     _close(space, [test for test in test_ids if test in space.open_failures], "gone", number)
 
 
+def _was_unedited(space: WorkspaceLedger, started: int) -> bool:
+    """Whether a run saw the files as the session found them: no edit yet, or all of them undone."""
+    own = {at: path for at, path in space.patches.items() if at not in space.incoming_patches}
+    if next(reversed(own), 0) > started:
+        return next(iter(own)) > started
+    files = map(space.touched_files.get, chain(space.touched_files, own.values()))
+    return all(file and file.hash is not None and file.hash == file.original_hash for file in files)
+
+
 def _open(
     space: WorkspaceLedger,
     seen: TestFailure,
     run: TestsRan,
     number: int,
     patched_since: Callable[[int], dict[int, str]],
+    *,
+    is_unedited: bool,
 ) -> None:
     history: dict[str, object] = {"first_event": number}
-    space.gone_failures.pop(seen.test_id, None)
-    if before := space.open_failures.get(seen.test_id):
+    gone = space.gone_failures.pop(seen.test_id, None)
+    before = space.open_failures.get(seen.test_id)
+    preexisting = is_unedited or any(each.preexisting for each in (before, gone) if each)
+    if before:
         history = {
             "first_event": before.first_event,
             "times_failed": before.times_failed + 1,
@@ -118,6 +133,7 @@ def _open(
             "framework": run.framework,
             "source": run.source,
             "flaky": seen.test_id in space.flaky_tests,
+            "preexisting": preexisting,
             "event": number,
         }
     )

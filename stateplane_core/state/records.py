@@ -66,6 +66,8 @@ class Failure(Frozen):
     skipped: bool = False
     flaky: bool = False
     regressed: bool = False
+    # It failed before the first edit, or with every edit undone, and has not been fixed since.
+    preexisting: bool = False
     # For a regression: the files patched between the pass and the new failure.
     patched_since_pass: tuple[str, ...] = ()
     # Edits after which the test failed again with the same error.

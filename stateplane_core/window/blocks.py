@@ -118,14 +118,18 @@ class Blocks:
         words = CutWords(query=query, earlier=earlier) if self._policy.remember_words else None
         return Layout(cut, 0, (block,), block_of(standing) if standing else None, words=words)
 
-    def updated(self, window: Window, state: State, places: Places, *, rewound: bool) -> Window:
+    def updated(
+        self, window: Window, state: State, places: Places, *, rewound: bool, request: str = ""
+    ) -> Window:
         """The same window if there is nothing to tell, or nowhere to tell it."""
         told, blocks = window.told, list[Block]()
         is_apart = places.facts != places.rules
         if places.rules and is_apart and (rules := render_new_rules(told, state, self._policy)):
             blocks.append(Block(places.rules.at, rules, 0, state.event, is_rules_only=True))
             told = told.model_copy(update={"constraints": state.constraints})
-        if places.facts and (facts := render_update(told, state, self._policy, rewound=rewound)):
+        if places.facts and (
+            facts := render_update(told, state, self._policy, rewound=rewound, request=request)
+        ):
             blocks.insert(0, Block(places.facts.at, facts, 0, state.event, places.facts.in_result))
             told = state
         if not blocks:

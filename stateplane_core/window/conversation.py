@@ -128,7 +128,11 @@ def in_sight(transcript: Transcript, conversation: str) -> InSight:
         texts = (own_words(w.text) if w.kind == "request" else w.text.strip() for w in turns)
         return {fingerprint(storable(text)) for text in texts}
 
-    return InSight(conversation, hashes)
+    def words() -> Iterator[str]:
+        said = (item for item in transcript.items if item.role in ("user", "assistant"))
+        return (own_words(item.text) for item in said if not item.by_host)
+
+    return InSight(conversation, hashes, words)
 
 
 def _closes(transcript: Transcript, step: Step) -> bool:

@@ -78,7 +78,9 @@ class Planner:
             # Until the model has answered it, the last request may still grow.
             is_retry = lineage.known_items == len(transcript.items)
             places = places_in(transcript, 0 if is_retry else lineage.known_items)
-            return self.blocks.updated(before, state, places, rewound=lineage.forks)
+            return self.blocks.updated(
+                before, state, places, rewound=lineage.forks, request=transcript.request()
+            )
         return self._cut(moment, last, reason or "start")
 
     def _reason_to_start_again(self, moment: Moment) -> str | None:

@@ -137,6 +137,7 @@ def test_failures_that_do_not_fit_are_counted_and_crowd_nothing_out(open_session
 def test_a_failure_says_where_it_is_and_what_has_been_tried(open_session):
     session = open_session()
     failing = [failure(TEST, "bad digit", error_type="ValueError", location="src/parser.py:7")]
+    session.record_file_patch("parser.py")
     session.record_test_run("pytest", 1, failures=failing)
     assert line_of(session) == f"- {TEST} failed: bad digit [ValueError at src/parser.py:7]"
     for _ in range(3):
@@ -162,6 +163,7 @@ def test_a_regression_names_the_patches_since_the_pass(open_session):
 def test_every_failure_is_named_before_the_others_get_their_details(open_session):
     session = open_session()
     failing = [failure(f"t.py::test_{name}", f"no {name}") for name in ("one", "two", "three")]
+    session.record_file_patch("src/accounts/ledger.py")
     session.record_test_run("pytest", 1, failures=failing)
     for path in ("src/accounts/ledger.py", "src/accounts/totals.py"):
         session.record_file_patch(path)
