@@ -110,7 +110,7 @@ def results_of(script: str, output: str) -> list[Unwrapped]:
     if calls and len(whole) == len(calls) and all(call.argument for call in calls):
         return [unwrap(line) for line in whole]
     result = _unwrapped(printed)
-    if printed.startswith("Script error:"):
+    if printed.startswith("Script error:") or (output and not header):
         return [Unwrapped("", refused=True)]
     is_mixed = any(call.name == "exec_command" and not call.argument for call in calls)
     if is_mixed or "text" not in script:

@@ -165,6 +165,8 @@ def combined(parts: list[Reading], output: str) -> Reading:
         written=tuple(chain(*(part.written for part in parts))),
         branch_payloads=tuple(chain(*(part.branch_payloads for part in parts))),
         facts=tuple(chain(*(part.facts for part in parts))),
+        staged=tuple(chain(*(part.staged for part in parts))),
+        commits=any(part.commits for part in parts),
         progress=tuple(chain(*(part.progress for part in parts))),
     )
 

@@ -37,6 +37,8 @@ class ConsoleRun:
     finished: bool = True
     # Why it failed although its tests passed.
     reason: str = ""
+    # The host told of its success, and showed none of its output.
+    is_unseen: bool = False
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,9 @@ class Reading:
     branch_payloads: tuple[Note, ...] = ()
     # In the order in which they took place.
     facts: tuple[Fact, ...] = ()
+    # What it gave to `git add`, and whether it then made a commit.
+    staged: tuple[str, ...] = ()
+    commits: bool = False
     progress: tuple[Progress, ...] = ()
     # The call that started the command, if an earlier one did.
     started_event: int | None = None

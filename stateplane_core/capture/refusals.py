@@ -25,7 +25,7 @@ _ERROR = re.compile(
 )
 _DENIAL = re.compile(
     r"(?i)\b(?:errors?|failed|failure|invalid|denied|rejected|refused|blocked|cannot|unable|not|no"
-    r"|never|nothing|\w{2,6}n['\u2019]t|already exists|must|traceback|found \d++ (?:match|occ)\w*+"
+    r"|never|nothing|\w{2,6}n['\u2019]t|already exists|must|traceback|found \w++ (?:match|occ)\w*+"
     r"|modified since|unexpectedly|cancell?ed|aborted|declined|skipped|instead|requires|pending)\b"
 )
 _SUCCESS = re.compile(
@@ -33,12 +33,14 @@ _SUCCESS = re.compile(
     r"|\b(?:no|0|without) (?:\w++ )?errors"
 )
 _DONE = re.compile(
-    r"(?i)\b(?:ok|okay|done|true|wr[oi]te|written|made|undone|bytes|characters|chars|lines?|now"
+    r"(?i)\b(?:ok|okay|done|true|wr[oi]te|written|made|undone|bytes|characters|chars|\d++ lines?|now"
     r"|(?:updat|creat|sav|appli|edit|replac|modifi|patch|delet|remov|mov|renam|insert|add|append"
     r"|chang|complet|stor|formatt|fix|revert|finish)ed|overwr\w++|rewr\w++|result|diff)\b"
 )
 _WORD = re.compile(r"\b[A-Za-z]{2,}+\b")
-_PATH_OR_QUOTE = re.compile(r"(?<!\S)\S{0,300}[/.]\w\S*+|\"error\": ?(?:null|false)")
+_PATH_OR_QUOTE = re.compile(
+    r"(?<!\S)\S{0,300}[/.]\w\S*+|\"error\": ?(?:null|false)|(?<=\w[ (])(['\"`]).*?\1"
+)
 
 
 def is_refusal(output: str) -> bool:

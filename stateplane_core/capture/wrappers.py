@@ -83,6 +83,8 @@ class Unwrapped(NamedTuple):
     running: bool | None = False
     # The id by which later calls ask for it.
     process: str = ""
+    # The host told only of its exit.
+    is_unseen: bool = False
 
 
 def nth_command(number: int) -> str:

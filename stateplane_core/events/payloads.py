@@ -430,6 +430,9 @@ class ToolCalled(Payload):
     # Where its `cd` led, as typed.
     shell_folder: Text | None = None
     processes: tuple[ProcessSeen, ...] = ()
+    # Without a workspace: the paths that it gave to `git add`, and whether it made a commit.
+    staged: tuple[Text, ...] = ()
+    commits: bool = False
 
     def lookup_keys(self) -> tuple[str, ...]:
         keys = [f"call:{self.key}"] if self.key else []

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from stateplane_core.capture.call import Edited
@@ -47,7 +48,7 @@ def unconfirmed(claim: FileChanged, space: WorkspaceLedger) -> list[FileChanged]
             claim.model_copy(update={"path": new, "old_path": old}) for old, new in moves.items()
         ]
     if members or is_group:
-        return [claim.model_copy(update={"path": file}) for file in members]
+        return _short_of_commits([claim.model_copy(update={"path": f}) for f in members], space)
     is_known = touched[path].change != "deleted" if path in touched else path in space.viewed_files
     change = "modified" if claim.change == "created" and is_known else claim.change
     # A patch without a summary keeps the last one, which may no longer be true of a script.
@@ -55,7 +56,30 @@ def unconfirmed(claim: FileChanged, space: WorkspaceLedger) -> list[FileChanged]
     update = {"path": path, "old_path": old_path, "change": change}
     if was_editor and not claim.summary and change != "deleted":
         update |= {"summary": "rewritten", "summary_kind": "text"}
-    return [claim.model_copy(update=update)]
+    return _short_of_commits([claim.model_copy(update=update)], space)
+
+
+def _short_of_commits(patches: list[FileChanged], space: WorkspaceLedger) -> list[FileChanged]:
+    """A checkout or a stash goes back to the last commit, and what the agent committed stands."""
+    kept = []
+    for patch in patches:
+        is_to_head = patch.change == "reverted" and patch.summary_kind != "text"
+        earlier = space.patches.items() if is_to_head and space.committed else ()
+        edits = [at for at, path in earlier if path == patch.path]
+        commit = max(_commits_of(patch.path, space), default=0) if edits else 0
+        if not edits or commit < edits[0]:
+            kept.append(patch)
+        elif commit < edits[-1] and patch.summary_kind != "stash":
+            back = {"change": "modified", "summary": "as last committed", "summary_kind": "text"}
+            kept.append(patch.model_copy(update=back))
+    return kept
+
+
+def _commits_of(path: str, space: WorkspaceLedger) -> Iterator[int]:
+    for added, event in space.committed.items():
+        is_in_full = is_absolute(path) and f"/{added}/" in f"{path}/"
+        if added == "." or is_in_full or _holds(added, path):
+            yield event
 
 
 def edits_by_script(command: str, space: WorkspaceLedger, root: str | None) -> list[FileChanged]:

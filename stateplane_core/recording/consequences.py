@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from stateplane_core.capture.paths import Paths
 from stateplane_core.capture.reading import CommandResult, ConsoleRun, Reading
 from stateplane_core.capture.runners.sightings import ToolRun
+from stateplane_core.capture.shell.corrections import is_corrected_by
 from stateplane_core.capture.shell.identity import (
     ANY_TEST_COMMAND,
     INLINE_PYTHON,
@@ -12,7 +13,6 @@ from stateplane_core.capture.shell.identity import (
     identity_of,
     is_same,
     may_retry,
-    was_mistyped,
 )
 from stateplane_core.events.payloads import (
     CommandFailed,
@@ -32,6 +32,7 @@ from stateplane_core.recording.runs.console import (
 )
 from stateplane_core.recording.runs.places import Places
 from stateplane_core.recording.runs.runners import settle_tool_run
+from stateplane_core.recording.runs.unseen import passed_unseen
 from stateplane_core.state.ledger import Ledger, WorkspaceLedger
 from stateplane_core.state.reducer import apply_to_workspace
 from stateplane_core.workspace.pytest_config import Project
@@ -129,7 +130,10 @@ class _Consequences:
         elif _says_something(run):
             project = Project(repository) if repository else None
             folder = Paths().spell(earlier, self._folder()) if earlier != "." else "."
-            self._add(settle_console_run(space, run, project, folder))
+            ran = settle_console_run(space, run, project, folder)
+            if run.is_unseen:
+                ran = ran.model_copy(update={"passed": passed_unseen(space, run, project, folder)})
+            self._add(ran)
 
     def add_tool_run(self, run: ToolRun) -> None:
         earlier = "." if run.command.startswith("cd /") else shell_folder(self._space, run.paths)
@@ -145,7 +149,7 @@ class _Consequences:
             spared = [error.command for error in errors if not may_retry(error, result.command)]
         self._clear(identity, spared, with_files=not result.fault)
         for error in list(self._space.command_errors.values()) if not result.fault else ():
-            if was_mistyped(error) and identity_of(error.command, self._root)[0] == identity[0]:
+            if is_corrected_by(error, result.command, self._root):
                 self._add(cleared(error))
         if fault := result.fault:
             self._add(CommandFailed(command=result.command, **fault._asdict()))

@@ -101,9 +101,10 @@ class Follower:
             return read(result._replace(output=self._so_far(process) + result.output)), False
         if (whole := self._output_file(process)) is not None:
             return read(result._replace(output=whole)), False
-        if shown := read(result._replace(output=self._so_far(process), running=None)):
-            return shown, False
-        return read(result), True
+        so_far = self._so_far(process)
+        if read(Unwrapped(so_far, running=None)):
+            return read(result._replace(output=so_far)), False
+        return read(result._replace(is_unseen=True)), True
 
     def _so_far(self, process: Process) -> str:
         texts = (self._journal.blob(hash) if hash else None for hash in process.outputs)

@@ -79,6 +79,10 @@ class Recorder:
             numbers.append(self._record(call, reading, origin, look=index == looks_at_disk))
         return numbers
 
+    def record_call(self, call: ToolCall, origin: Origin, *, look: bool) -> int:
+        """For a caller that knows whether the disk's changes are this call's."""
+        return self._record(call, self.read(call), origin, look=look)
+
     def sync_disk(self, origin: Origin = NOBODY, then: Sequence[Payload] = ()) -> int | None:
         """Record changes that no tool call accounts for, and then the given payloads."""
         if self._workspace:
@@ -104,7 +108,9 @@ class Recorder:
         if reading.progress:
             reading = self._followed(follower, reading)
         called, texts = _tool_called(call, reading)
-        called = called.model_copy(update={"processes": tuple(follower.seen)})
+        # With a workspace, git itself is asked.
+        for_git = {} if workspace else {"staged": reading.staged, "commits": reading.commits}
+        called = called.model_copy(update={"processes": tuple(follower.seen), **for_git})
         screened = self._screen and called.evidence is not None
         risks = risks_in([call.output], source_file=reading.shows_source) if screened else []
         known: dict[str, int] = {}

@@ -80,6 +80,9 @@ class WorkspaceLedger:
     processes: dict[str, Process] = field(default_factory=dict)
     dismissed: dict[int, Dismissal] = field(default_factory=dict)
     hidden_files: dict[str, int] = field(default_factory=dict)
+    # Paths as they were given to `git add`, with that call's event.
+    staged: dict[str, int] = field(default_factory=dict)
+    committed: dict[str, int] = field(default_factory=dict)
     current_file: str | None = None
     # The newest call that ran `cd`, and where that led.
     last_cd: tuple[int, str] = (0, ".")

@@ -15,7 +15,7 @@ def change_subtask(draft: Ledger, event: Event, change: SubtaskChanged) -> None:
     steps = _numbered(plan, draft.subtask_titles.get(owner, {}))
     if change.is_new and change.title:
         # A number that is given out again starts a new list.
-        steps = {} if change.id in steps else steps
+        steps = {} if change.id == "1" or change.id in steps else steps
         steps[change.id] = Subtask(title=change.title)
     elif change.id not in steps:
         return

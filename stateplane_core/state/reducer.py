@@ -195,6 +195,10 @@ def _finish_action(space: WorkspaceLedger, call: p.ToolCalled, number: int) -> N
         put(space.evidence, call.evidence, evidence, RECENT)
     for path in call.viewed:
         put(space.viewed_files, path, ViewedFile(path=path, event=number), HISTORY // 5)
+    for path in call.staged:
+        put(space.staged, path, number, HISTORY)
+    for path in list(space.staged) if call.commits else ():
+        put(space.committed, path, space.staged.pop(path), HISTORY)
     for seen in call.processes:
         processes.see_process(space, seen, call.evidence, number)
     if call.shell_folder:

@@ -4,7 +4,8 @@ import re
 import shlex
 
 from stateplane_core.base.text import shorten
-from stateplane_core.capture.call import Edited, Ran
+from stateplane_core.capture.background import process_writing
+from stateplane_core.capture.call import Edited, Polled, Ran
 from stateplane_core.capture.edits import claim_of, written_by
 from stateplane_core.capture.paths import Paths, guess_root, is_absolute, is_source, is_within
 from stateplane_core.capture.reading import (
@@ -12,11 +13,12 @@ from stateplane_core.capture.reading import (
     ConsoleRun,
     Fact,
     Kind,
+    Progress,
     Reading,
     Written,
 )
 from stateplane_core.capture.runners.sightings import ToolRun
-from stateplane_core.capture.shell.edits import edits_of, printed
+from stateplane_core.capture.shell.edits import edits_of, printed, staged_by
 from stateplane_core.capture.shell.outcomes import CANNOT_OPEN, Fates, fates_of
 from stateplane_core.capture.shell.roles import (
     GREPS,
@@ -37,6 +39,7 @@ _MATCHED_FILE = re.compile(r"([^\s:]{1,300}?\.\w{1,8}+)(?:[:-]|$)")
 _DIFFED_FILE = re.compile(r"^diff --git \S++ (\S++)", re.M)
 _SEPARATOR = re.compile(r"&&|\|\||[;\n]")
 _LONGEST_COMMAND = 2000
+_SHOW_END = frozenset({"cat", "tail"})
 
 
 def read_command(
@@ -60,6 +63,8 @@ def read_command(
     written: list[Written] = []
     viewed: dict[str, None] = {}
     failed_edits: dict[str, None] = {}
+    staged: list[str] = []
+    commits = False
     current_file = piped = None
     first_program = roles.index("program") if "program" in roles else len(steps)
     for at, step in enumerate(steps[: first_program + 1] if result.running else steps):
@@ -78,6 +83,9 @@ def read_command(
                 facts.append(claim)
                 written += written_by(edit, claim)
                 current_file = claim.path if _is_one_file(claim) else current_file
+        if step.program == "git" and fates.outcomes[at] != "failed":
+            staged += [paths.spell(path, step.cwd) for path in staged_by(step)]
+            commits = commits or git_command(step)[0] == "commit"
         piped = printed(step, piped)
         for path in _files_shown(step, roles[at], fates, at):
             current_file = paths.spell(path, step.cwd)
@@ -103,7 +111,23 @@ def read_command(
         may_write=not script.is_plain or any(map(may_write, steps, roles)),
         written=tuple(written),
         facts=_without_stashed_results(facts),
+        staged=tuple(staged),
+        commits=commits,
+        progress=_look_at_output_file(steps, roles, result),
     )
+
+
+def _look_at_output_file(
+    steps: list[Step], roles: list[Role], result: Unwrapped
+) -> tuple[Progress, ...]:
+    """As with `sleep 30; tail -50 tasks/b1.output`."""
+    shown = [step for step, role in zip(steps, roles, strict=True) if role != "quiet"]
+    programs = {step.program for step in shown}
+    files = [path for step in shown for path in files_read(step)] if programs <= _SHOW_END else []
+    if len(files) != 1 or result.exit_code or not (process := process_writing(files[0])):
+        return ()
+    poll = Polled(process, "part" if "tail" in programs else "all")
+    return (Progress(poll, Unwrapped(result.output, running=None)),)
 
 
 def paths_for(root: str | None, steps: list[Step], output: str = "") -> Paths:

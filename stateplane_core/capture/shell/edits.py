@@ -121,7 +121,9 @@ def _by_git(step: Step, text: str | None) -> list[Edited]:
     elif command == "apply":
         edits = _patched(step, text)
     elif command == "reset" and "--hard" in arguments:
-        edits = [Edited(".", "reverted")]
+        # Another commit than the last also undoes what was committed since.
+        summary = "" if operands in ([], ["HEAD"]) else f"git reset --hard {operands[0]}"
+        edits = [Edited(".", "reverted", summary=summary)]
     elif command == "stash" and operands[:1] in ([], ["push"], ["save"]):
         paths = operands[1:] if operands[:1] == ["push"] else []
         edits = [
@@ -142,6 +144,26 @@ def _by_git(step: Step, text: str | None) -> list[Edited]:
         )
         for edit in edits
     ]
+
+
+def staged_by(step: Step) -> list[str]:
+    """The paths that it gives to git for a commit."""
+    command, arguments, folder = git_command(step)
+    if step.program != "git" or command not in ("add", "commit"):
+        return []
+    options, paths = split_options(arguments, names("-m -F -C -c --message --author --fixup"))
+    if not paths and options.keys() & {"-a", "-A", "-u", "--all", "--update"}:
+        return ["."]
+    return [posixpath.join(folder, path) for path in paths if _is_file(path)]
+
+
+def _output_of(*options: str) -> Callable[[Step, str | None], list[Edited]]:
+    def read(step: Step, text: str | None) -> list[Edited]:
+        given = split_options(step.arguments, frozenset(options))[0]
+        paths = [path for option in options for path in given.get(option, ())]
+        return [Edited(path, "created") for path in paths if posixpath.splitext(path)[1]]
+
+    return read
 
 
 def _checked_out(arguments: list[str], operands: list[str]) -> list[Edited]:
@@ -168,4 +190,11 @@ _READERS: dict[str, Callable[[Step, str | None], list[Edited]]] = {
     "applypatch": _patched,
     "python": _scripted,
     "git": _by_git,
+    # Converters and downloads.
+    "sips": _output_of("--out", "-o"),
+    "wget": _output_of("-O", "--output-document"),
+    "inkscape": _output_of("-o", "--export-filename"),
+    **dict.fromkeys(
+        names("curl pandoc rsvg-convert dot mmdc cwebp svgo"), _output_of("-o", "--output")
+    ),
 }

@@ -17,6 +17,7 @@ from stateplane_core.capture.console.errors import (
 from stateplane_core.capture.console.report import Fault, Report
 from stateplane_core.capture.paths import Paths
 from stateplane_core.capture.reading import CommandResult, ConsoleRun, Fact
+from stateplane_core.capture.refusals import is_refusal
 from stateplane_core.capture.runs.scope import Scope, scope_of
 from stateplane_core.capture.shell.roles import Role, output_files
 from stateplane_core.capture.shell.runs import filters_of, logs_shown, runs_in
@@ -28,8 +29,8 @@ from stateplane_core.capture.wrappers import CUT, Unwrapped
 Outcome = Literal["succeeded", "failed", "ran", "skipped"]
 
 _COMPLAINT = re.compile(
-    r"^(?:\S{0,40}sh: (?:line \d++: |\d++: )?(?:cannot create )?|/(?:usr/)?bin/)?"
-    r"([^\s:]{1,300}+): (.*+)",
+    r"^(?:(?:zsh|\(eval\)):(?:\d++: )?|\S{0,40}sh: (?:line \d++: |\d++: )?(?:cannot create )?"
+    r"|/(?:usr/)?bin/)?(no matches found|[^\s:]{1,300}+):(?:\d++:)? (.*+)",
     re.M,
 )
 _NOT_APPLIED = re.compile(
@@ -42,6 +43,7 @@ CANNOT_OPEN = (
     "Read-only",
     "Directory nonex",
 )
+_NO_MATCH = "no matches found"
 _MOST_COMPLAINTS = 200
 _OTHER_TEST_COMMAND = re.compile(
     r"(?:(?:npm|pnpm|yarn|bun)(?: run)?|go|cargo|dotnet|make|just|mvn|gradlew?|mix|swift) test\b"
@@ -56,7 +58,8 @@ class Complaints:
     def __init__(self, output: str, steps: list[Step]) -> None:
         self._lines: dict[str, list[str]] = {}
         programs = {step.program for step in steps}
-        wanted = programs | {"error", "fatal"} | {p for s in steps for p, _ in output_files(s)}
+        wanted = programs | {"error", "fatal", _NO_MATCH}
+        wanted |= {path for step in steps for path, _ in output_files(step)}
         for name, text in _COMPLAINT.findall(output) if ": " in output else ():
             if name in wanted and len(lines := self._lines.setdefault(name, [])) < _MOST_COMPLAINTS:
                 lines.append(text[:1000])
@@ -67,6 +70,8 @@ class Complaints:
         lines = list(self._lines.get(step.program, ()))
         if step.program == "git":
             lines += self._lines.get("error", []) + self._lines.get("fatal", [])
+        # zsh does not start a program if a pattern matches nothing.
+        lines += [word for word in self._lines.get(_NO_MATCH, ()) if word in step.arguments]
         if "patch" in step.program and self._patch_failed:
             lines.append("failed")
         for path, _ in output_files(step):
@@ -141,6 +146,8 @@ class Fates:
 
 
 def fates_of(steps: list[Step], roles: list[Role], result: Unwrapped, paths: Paths) -> Fates:
+    if result.refused and is_refusal(result.output):
+        return Fates(["failed"] * len(steps), Complaints("", steps), {}, was_refused=True)
     output, exit_code = result.output, result.exit_code
     decisive = deciding_steps(steps)
     is_proven = set(decisive) if exit_code == 0 else set()
@@ -176,7 +183,10 @@ def fates_of(steps: list[Step], roles: list[Role], result: Unwrapped, paths: Pat
     fault = next(filter(None, (runs[at][-1].report.crash for at in never_started)), fault)
     if fault and fault.message.startswith(tuple(f"{steps[at].program}: " for at in failed)):
         fault = None
-    blamed = culprit(steps, roles, suspects, output) if fault else None
+    # Had a step failed whose exit code no pipe hides, the host would have said so.
+    piped = [at for at in suspects if steps[at].filters and not exit_code]
+    is_chain = all(steps[at].after == "&&" for at in suspects[1:])
+    blamed = culprit(steps, roles, (is_chain and piped) or suspects, output) if fault else None
     chain = None
     # Nothing shows that any of it ran.
     if was_refused := result.refused and not (failed or fault or runs or tested):
@@ -223,9 +233,19 @@ def fates_of(steps: list[Step], roles: list[Role], result: Unwrapped, paths: Pat
                 CommandResult(step.command),
                 ConsoleRun(step.command, ".", paths, scope, report, 0),
             ]
+        elif result.is_unseen and outcome == "succeeded" and (unseen := _unseen(step, paths)):
+            facts.append(unseen)
         elif is_clean:
             facts.append(CommandResult(step.command))
     return fates
+
+
+def _unseen(step: Step, paths: Paths) -> ConsoleRun | None:
+    scope = scope_of(step)
+    if not scope or scope.framework != "pytest" or scope.runs_nothing or step.cwd is None:
+        return None
+    cwd = paths.spell(step.cwd)
+    return ConsoleRun(step.command, cwd, paths, scope, Report("pytest"), 0, is_unseen=True)
 
 
 def _led_to_tests(at: int, steps: list[Step], tested: Collection[int]) -> bool:

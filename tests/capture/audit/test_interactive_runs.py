@@ -1,0 +1,25 @@
+"""Real sessions of people with their agents leave the state that their transcripts show."""
+
+import pytest
+
+from tests.capture.audit.comparison import wrong_facts, wrong_on_the_way
+from tests.capture.audit.truth import TRUTH
+from tests.shared_data import SHARED, messages_in
+
+RUNS = SHARED / "data" / "interactive"
+
+
+@pytest.mark.skipif(not RUNS.is_dir(), reason="the interactive runs are not in ../shared/data")
+@pytest.mark.parametrize("name", TRUTH)
+def test_the_state_is_what_the_transcript_shows(name, open_session):
+    session, truth, wrong = open_session(), TRUTH[name], []
+    messages = messages_in(RUNS / f"{name}.json")
+    results = {m["tool_call_id"]: m["content"] for m in messages if m["role"] == "tool"}
+    for at, message in enumerate(messages):
+        for call in message.get("tool_calls") or ():
+            if call["id"] in results:
+                tool = call["function"]
+                session.record_tool_call(tool["name"], tool["arguments"], results[call["id"]])
+        if at in truth.failing or at in truth.broken:
+            wrong += wrong_on_the_way(session.state(), truth, at)
+    assert wrong + wrong_facts(session.state(), truth) == []
