@@ -49,7 +49,7 @@ def see_disk(space: WorkspaceLedger, seen: DiskSeen, number: int) -> None:
         else:
             space.disk.files[path] = content
     space.copies |= seen.copies
-    if seen.copies and len(space.copies) > HISTORY:
+    if len(seen.files) > _FLOOD or (seen.copies and len(space.copies) > HISTORY):
         needed = {*space.disk.files.values(), *space.originals.values()}
         needed |= {file.original_hash or "" for file in space.touched_files.values()}
         space.copies = {hash: copy for hash, copy in space.copies.items() if hash in needed}

@@ -83,7 +83,7 @@ class Contents:
                 known[path] = known[path]._replace(hash=hash)
         for file in known.values():
             if file.hash != file.plain_hash and file.plain_hash in self._kept:
-                self._keep(file.hash, self._kept[file.plain_hash].replace(b"\r\n", b"\n"))
+                self.keep(file.hash, self._kept[file.plain_hash].replace(b"\r\n", b"\n"))
         self._known, self._known_by = known, (algorithm, bool(git))
         return {path: file.hash for path, file in known.items() if file.hash != ABSENT}
 
@@ -129,10 +129,10 @@ class Contents:
         except OSError:
             return _unread(facts)
         hash = blob_hash(content, algorithm)
-        self._keep(hash, content)
+        self.keep(hash, content)
         return hash
 
-    def _keep(self, hash: str, content: bytes) -> None:
+    def keep(self, hash: str, content: bytes) -> None:
         self._kept_size += len(content) - len(self._kept.pop(hash, b""))
         self._kept[hash] = content
         while self._kept_size > TOTAL_KEPT:

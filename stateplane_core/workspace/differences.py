@@ -47,7 +47,7 @@ class Looks:
                 files = split(move, files, self._after.filtered, space, versions)
                 hashes = (hash for f in files for hash in (f.before, f.after, f.original))
                 versions.load(hashes, git)
-            differences += files
+            differences += (file for file in files if file.before != file.after)
         return differences
 
     def _move(self, git: Git, folder: str) -> Move | None:
@@ -85,7 +85,9 @@ class Looks:
             committed = old_tree.get(path, ABSENT)
             old = before.files.get(path, committed)
             new = after.files.get(path, new_tree.get(path, ABSENT))
-            if old != new and not self._only_left_the_scan(path, old, new):
+            # One command may have pulled a change and undone it.
+            is_behind = old == committed != new_tree.get(path, ABSENT)
+            if (old != new or is_behind) and not self._only_left_the_scan(path, old, new):
                 yield Difference(path, old, new, original_of(space, path, old), new == committed)
 
     def _is_first_seen(self, path: str) -> bool:

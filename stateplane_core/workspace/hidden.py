@@ -160,10 +160,28 @@ def _written_rules(git: Git) -> Iterator[tuple[bytes, bytes]]:
         (b"", git.repository / os.path.expanduser(git.settings().get("core.excludesfile", users))),
     ]
     for source, file in files:
-        text = file.read_bytes() if os.path.isfile(file) else b""
-        for line in text.removeprefix(b"\xef\xbb\xbf").splitlines():
-            if line.strip() and not line.startswith(b"#"):
-                yield source, line
+        for line in _rules_in(file.read_bytes() if os.path.isfile(file) else b""):
+            yield source, line
+
+
+def with_others_rules(watch: Watch, git: Git, files: Mapping[str, bytes]) -> Watch:
+    """The rules in these .gitignore files came with others' commits, so they count as old."""
+    checkout = watch.checkouts[""]
+    if checkout.ignore_rules is None:
+        return watch
+    rules = {
+        _rule_id(git.prefix + path.encode(), line)
+        for path, text in files.items()
+        for line in _rules_in(text)
+    }
+    update = {"ignore_rules": tuple(sorted(rules.union(checkout.ignore_rules)))}
+    checkouts = watch.checkouts | {"": checkout.model_copy(update=update)}
+    return watch.model_copy(update={"checkouts": checkouts})
+
+
+def _rules_in(text: bytes) -> list[bytes]:
+    lines = text.removeprefix(b"\xef\xbb\xbf").splitlines()
+    return [line for line in lines if line.strip() and not line.startswith(b"#")]
 
 
 def _rule_id(source: bytes, line: bytes) -> str:

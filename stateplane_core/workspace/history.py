@@ -86,6 +86,16 @@ def _commit_in(file: Path) -> str | None:
     return found[0] if (found := OBJECT_ID.match(text)) else None
 
 
+def was_fetched(git: Git, commit: str) -> bool:
+    return _commit_in(git.own_folder() / "FETCH_HEAD") == commit
+
+
+def renames(git: Git, old: str, new: str) -> Iterator[tuple[str, str]]:
+    asked = ("diff-tree", "-r", "-z", "--relative", "--name-status", "-M", "--diff-filter=R")
+    words = git.ask(*asked, old, new).split(b"\0")
+    return zip(map(spelled, words[1::3]), map(spelled, words[2::3]), strict=True)
+
+
 def merge_base(git: Git, one: str, other: str) -> str | None:
     return git.run("merge-base", one, other).stdout.decode().strip() or None
 

@@ -1,6 +1,8 @@
 """Splitting a file's change across a move of HEAD into what git brought and what the agent did."""
 
 from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
+from itertools import takewhile
 from typing import NamedTuple
 
 from stateplane_core.events.payloads import Checkout
@@ -14,6 +16,8 @@ from stateplane_core.workspace.history import (
     changes_in,
     merge_base,
     reflog,
+    renames,
+    was_fetched,
 )
 from stateplane_core.workspace.patches import Difference
 from stateplane_core.workspace.versions import Versions
@@ -37,19 +41,29 @@ def split(
     versions: Versions,
 ) -> list[Difference]:
     entries = reflog(move.git) if files else []
-    if not _explains(entries, move.before):
+    if not _explains(entries, move):
         return list(files)
+    if _may_have_kept_files(entries, move.before.head):
+        files = [file for file in files if file.before != file.after]
     origins = _Origins(move, files, space, versions, OwnCommits(entries, move.before.began))
     return [part for file in files for part in origins.parts(file, file.path in filtered)]
 
 
-def _explains(entries: list[Entry], before: Checkout) -> bool:
+def _explains(entries: list[Entry], move: Move) -> bool:
     """In a clone, or once the reflog is cleared, nothing shows that a commit is someone else's."""
+    before = move.before
     if not entries:
-        return False
+        # A branch without a commit has no reflog to ask.
+        return not move.after.head or was_fetched(move.git, move.after.head)
     if not before.head or any(entry.commit == before.head for entry in entries):
         return True
     return not before.began and not entries[-1].action.startswith("clone: ")
+
+
+def _may_have_kept_files(entries: list[Entry], before: str | None) -> bool:
+    """Otherwise git wrote what the commits changed, and a file that is as before was put back."""
+    since = list(takewhile(lambda entry: entry.commit != before, entries))
+    return not since or any(entry.action.startswith("reset: ") or not entry.action for entry in since)
 
 
 class _Origins:
@@ -104,12 +118,22 @@ class _Origins:
             yield file
             return
         original = versions.merge(file.before, file.original, brought)
+        if file.original == ABSENT and ABSENT not in (was, brought) and self._builds_on_before:
+            # Others edited a file that the agent made.
+            original = ABSENT
         if file.before == file.original and self._is_in_conflict(file.after, move.after):
             # Git wrote the markers. Resolving them will be the agent's edit.
             brought = file.after
         yield Difference(path, file.before, brought, original, is_incoming=True)
         if brought != file.after:
             yield Difference(path, brought, file.after, original)
+
+    @cached_property
+    def _builds_on_before(self) -> bool:
+        git, _, before, after = self._move
+        if not before.head or not after.head:
+            return False
+        return merge_base(git, before.head, after.head) == before.head
 
     def _at(self, path: str) -> tuple[str, str]:
         return self._before.get(path, ABSENT), self._after.get(path, ABSENT)
@@ -151,9 +175,23 @@ class _Origins:
         ours, theirs = entry.parents[:2]
         if base := merge_base(self._move.git, ours, theirs):
             by_itself, made = self._committed(ours, (base, ours, theirs)), self._tree(entry.commit)
-            for path in self._paths if entry.action.startswith("commit") else ():
-                if (version := made.get(path, ABSENT)) != by_itself.get(path, ABSENT):
-                    self._made_from[path, version] = by_itself.get(path, ABSENT)
+            odd = {p for p in self._paths if made.get(p, ABSENT) != by_itself.get(p, ABSENT)}
+            if entry.action.startswith("commit"):
+                for path in odd:
+                    self._made_from[path, made.get(path, ABSENT)] = by_itself.get(path, ABSENT)
+            elif carried := {path: made[path] for path in odd & made.keys()}:
+                self._follow_renames(base, ours, theirs, carried)
+                self._follow_renames(base, theirs, ours, carried)
+
+    def _follow_renames(self, base: str, editor: str, mover: str, merged: dict[str, str]) -> None:
+        """Git carries one side's edit to the name that the other side gave the file."""
+        git, folder = self._move[:2]
+        moves = {old: folder + new for old, new in renames(git, base, mover) if folder + new in merged}
+        for old, edited in git.tree(editor, moves).items():
+            if old in moves and (start := self._origin(folder + old, edited)) != edited:
+                path, version = moves[old], merged[moves[old]]
+                self._versions.load([edited, start, version], git)
+                self._made_from[path, version] = self._versions.merge(edited, start, version)
 
     def _tree(self, commit: str | None) -> dict[str, str]:
         if commit not in self._trees:

@@ -49,6 +49,9 @@ def counted_from(path: str, original: str, space: WorkspaceLedger) -> str | None
 def _patch(file: Difference, space: WorkspaceLedger, versions: Versions) -> FileChanged:
     change = _change(file)
     start = counted_from(file.path, file.original, space)
+    if file.is_incoming and start != file.original:
+        # What a renamed file held under its first name lacks the others' lines.
+        start = None
     is_agents = not file.is_incoming or file.original != file.after
     is_shown = is_agents and versions.may_show(file.path, file.before, file.after)
     added, removed = _counts(versions.compare(file.before, file.after))

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from stateplane_core.base.locations import repository_root
+from stateplane_core.workspace.names import real_name
 
 # In pytest's order, each with the tables that it may keep its keys in.
 CONFIG_FILES = {
@@ -53,10 +54,13 @@ class Project:
         words = self._words[file]
         return words is not None and name.isidentifier() and name not in words
 
-    def pytest_settings(self, cwd: str) -> Settings:
+    def pytest_settings(self, cwd: str) -> Settings | None:
+        """None if they may be in a file that we must not read."""
         for folder in (Path(cwd), *Path(cwd).parents):
             for name in CONFIG_FILES:
-                if settings := self.settings_in((folder / name).as_posix()):
+                if self._leads_out(path := (folder / name).as_posix()) and self.has(path):
+                    return None
+                if settings := self.settings_in(path):
                     return settings
         return Settings()
 
@@ -74,9 +78,13 @@ class Project:
     def text(self, path: str) -> str | None:
         file = self._root / path
         with suppress(OSError, ValueError):
-            if file.is_file() and file.stat().st_size < _LARGEST_FILE:
+            if file.is_file() and file.stat().st_size < _LARGEST_FILE and not self._leads_out(path):
                 return file.read_text(encoding="utf-8-sig", errors="replace")
         return None
+
+    def _leads_out(self, path: str) -> bool:
+        is_inside = Path(os.path.normpath(self._root / path)).is_relative_to(self._root)
+        return is_inside and real_name(self._root.resolve(), path) is None
 
 
 def keys_in(name: str, text: str) -> dict[str, Any] | None:

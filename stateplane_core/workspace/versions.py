@@ -81,7 +81,9 @@ class Versions:
         }
         missing -= {hash for hash in missing if self._is_copied_whole(hash)}
         if git and missing:
-            self._found |= git.blobs(sorted(missing), LARGEST_KEPT, TOTAL_KEPT)
+            for hash, content in git.blobs(sorted(missing), LARGEST_KEPT, TOTAL_KEPT).items():
+                self._found[hash] = content
+                self._contents.keep(hash, content)
 
     def text(self, hash: str | None) -> bytes | None:
         """None if it is unknown or no text."""

@@ -14,6 +14,7 @@ from stateplane_core.workspace import names
 from stateplane_core.workspace.contents import Contents
 from stateplane_core.workspace.differences import Looks
 from stateplane_core.workspace.git import Git, WorkspaceError
+from stateplane_core.workspace.hidden import with_others_rules
 from stateplane_core.workspace.patches import patches
 from stateplane_core.workspace.scan import Scan, scan_folder, scan_repository
 from stateplane_core.workspace.versions import Texts, Versions
@@ -75,14 +76,7 @@ class Workspace:
         known = last.watch if last else Watch()
         # A glob stays once its rule is gone, or else its files would seem to have changed.
         known = known.model_copy(update={"protects": tuple(sorted({*known.protects, *protects}))})
-        with self._lock:
-            try:
-                # A file may vanish between being listed and being hashed.
-                with suppress(WorkspaceError, FileNotFoundError):
-                    return self._scan(known)
-                return self._scan(known)
-            except OSError as error:
-                raise WorkspaceError(f"cannot read the workspace {self.root}: {error}") from None
+        return self._look(known)
 
     def remember_start(self) -> None:
         """Take the disk as it is now for the baseline, in case the log turns out to have none."""
@@ -101,6 +95,15 @@ class Workspace:
         if before and before.files.get(SUBFOLDER) == scan.files.get(SUBFOLDER):
             looks = Looks(self.root, self._git(), self._contents, before, scan)
             differences = looks.differences(space, versions, self._unwatched().file)
+        pulled_rules = {
+            file.path: versions.text(file.original) or b""
+            for file in differences
+            if file.is_incoming and os.path.basename(file.path) == ".gitignore"
+        }
+        if pulled_rules and (git := self._git()):
+            known = with_others_rules(scan.watch, git, pulled_rules)
+            if known != scan.watch:
+                return self.changes(space, self._look(known), texts)
         found = list(patches(differences, space, versions))
         for file in differences:
             # No commit holds what was there uncommitted, nor what we merged ourselves.
@@ -114,6 +117,16 @@ class Workspace:
             *found,
             DiskSeen(head=scan.head, files=delta, watch=watch, copies=versions.new_copies),
         ]
+
+    def _look(self, known: Watch) -> Scan:
+        with self._lock:
+            try:
+                # A file may vanish between being listed and being hashed.
+                with suppress(WorkspaceError, FileNotFoundError):
+                    return self._scan(known)
+                return self._scan(known)
+            except OSError as error:
+                raise WorkspaceError(f"cannot read the workspace {self.root}: {error}") from None
 
     def _scan(self, known: Watch) -> Scan:
         if git := self._git():
