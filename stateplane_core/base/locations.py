@@ -60,7 +60,7 @@ def pending_folders(name: Path) -> list[Path]:
     """Where writes wait for this store: by its home, or by its name if git's folder is shut."""
     best, *others = (Path(f"{file}.pending") for file in (store_home(name), name) if file)
     # A link could lead out of the work tree.
-    return [best, *(folder for folder in others if not os.path.islink(folder))]
+    return [best, *(f for f in others if not (os.path.islink(f) or os.path.islink(f.parent)))]
 
 
 def gather_pending(name: Path) -> None:
@@ -113,10 +113,14 @@ def git_folders(root: Path) -> tuple[Path, Path] | None:
 
 def _git_folders_of_store(name: Path) -> tuple[Path, Path] | None:
     is_default = name.parts[-2:] == STORE_PATH.parts
-    # With a link of their own, users have chosen the place.
-    if not is_default or os.path.islink(name.parent) or _is_users_link(name):
+    # Users may link to a store that they have. We make none where a link leads: anyone can set it.
+    if not is_default or (is_linked_away(name) and os.path.exists(name)):
         return None
     return git_folders(name.parents[1])
+
+
+def is_linked_away(name: Path) -> bool:
+    return os.path.islink(name.parent) or _is_users_link(name)
 
 
 def _is_users_link(name: Path) -> bool:
@@ -129,7 +133,8 @@ def _is_users_link(name: Path) -> bool:
 
 def _is_taken(name: Path) -> bool:
     try:
-        return _is_users_link(name) if name.is_symlink() else name.stat().st_size > 0
+        size = name.stat().st_size
+        return _is_users_link(name) if name.is_symlink() else size > 0
     except OSError:
         return False
 

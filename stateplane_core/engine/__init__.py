@@ -61,14 +61,17 @@ class Engine:
         workspace_id = chosen_workspace_id(workspace_id, folder, target)
         counter(policy.tokenizer)
         reader = Reader(plugins, start)
-        workspace = _watched(folder, label_of(target)) if folder else None
+        workspace = _workspace_in(folder, label_of(target)) if folder else None
         store = open_store(target, create=True)
         try:
             store.create_session(session_id)
+            engine = cls(store, session_id, workspace_id, policy, workspace, reader)
+            if workspace and not _has_baseline(engine.journal) and not _can_watch(workspace):
+                engine = cls(store, session_id, workspace_id, policy, None, reader)
         except BaseException:
             store.close()
             raise
-        return cls(store, session_id, workspace_id, policy, workspace, reader)
+        return engine
 
     def settled(self) -> Journal:
         """The journal, after the overdue writes of crashed test runs and store outages."""
@@ -134,16 +137,28 @@ def chosen_workspace_id(
     return checked_id("workspace_id", given)
 
 
-def _watched(folder: Path, store_label: str) -> Workspace | None:
+def _workspace_in(folder: Path, store_label: str) -> Workspace:
     if not folder.is_dir():
         raise InvalidInputError(
             f"the workspace {folder} is not a folder. "
             "Pass workspace=None if the agent's files are not on this machine."
         )
+    return Workspace(folder, ignore=[] if "://" in store_label else [Path(store_label)])
+
+
+def _has_baseline(journal: Journal) -> bool:
     try:
-        workspace = Workspace(folder, ignore=[] if "://" in store_label else [Path(store_label)])
+        with journal.lock:
+            return bool(journal.ledger().workspace(journal.workspace_id).disk.event)
+    except StatePlaneError:
+        # The first call that needs the log will say so.
+        return False
+
+
+def _can_watch(workspace: Workspace) -> bool:
+    try:
         workspace.remember_start()
     except StatePlaneError as error:
         warn(f"file changes are read from commands alone: {error}")
-        return None
-    return workspace
+        return False
+    return True

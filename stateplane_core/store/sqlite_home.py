@@ -37,7 +37,7 @@ def settled_file(name: Path, *, create: bool) -> Path:
         except OSError:
             # In a sandbox. A linked worktree must not start a store apart from the others.
             own, shared = locations.git_folders(name.parents[1]) or (None, None)
-            if own != shared or name.is_symlink():
+            if own != shared or name.is_symlink() or name.parent.is_symlink():
                 raise
             return name
     if home.exists():

@@ -32,7 +32,8 @@ def restore_folder(name: Path) -> bool:
 def restore_link(name: Path, file: Path) -> None:
     """For other programs, such as `sqlite3`. We find the store without it."""
     with suppress(OSError):
-        is_in_the_way = not name.is_symlink() and _has_content(name)
+        is_file = not name.is_symlink() and _has_content(name)
+        is_in_the_way = is_file or locations.is_linked_away(name)
         if not is_in_the_way and name.resolve() != file.resolve() and restore_folder(name):
             link(name, file)
 

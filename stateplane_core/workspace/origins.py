@@ -63,7 +63,7 @@ def _explains(entries: list[Entry], move: Move) -> bool:
 def _may_have_kept_files(entries: list[Entry], before: str | None) -> bool:
     """Otherwise git wrote what the commits changed, and a file that is as before was put back."""
     since = list(takewhile(lambda entry: entry.commit != before, entries))
-    return not since or any(entry.action.startswith("reset: ") or not entry.action for entry in since)
+    return not since or any(entry.action.startswith("reset: ") for entry in since)
 
 
 class _Origins:
@@ -82,6 +82,10 @@ class _Origins:
         self._made_from: dict[tuple[str, str], str] = {}
         for path, old, new in self._changes([(entry.commit, at) for entry, at in own.made]):
             self._made_from[path, new] = old
+        # A first commit deletes nothing, wherever HEAD stood before it.
+        for path, _, new in self._changes([(e.commit, at) for e, at in own.made if not e.parents]):
+            if new == ABSENT:
+                self._made_from.pop((path, new), None)
         for entry in own.merges[-_MOST_MERGES:]:
             self._note_merge(entry)
         self._before = self._committed(move.before.head, move.before.merging)
@@ -186,7 +190,9 @@ class _Origins:
     def _follow_renames(self, base: str, editor: str, mover: str, merged: dict[str, str]) -> None:
         """Git carries one side's edit to the name that the other side gave the file."""
         git, folder = self._move[:2]
-        moves = {old: folder + new for old, new in renames(git, base, mover) if folder + new in merged}
+        moves = {
+            old: folder + new for old, new in renames(git, base, mover) if folder + new in merged
+        }
         for old, edited in git.tree(editor, moves).items():
             if old in moves and (start := self._origin(folder + old, edited)) != edited:
                 path, version = moves[old], merged[moves[old]]

@@ -26,6 +26,9 @@ def project(tmp_path):
         ["git pull -q"],
         ["git fetch -q", "git checkout -q origin/main", "git checkout -q main"],
         ["git fetch -q; git reset -q --hard origin/main"],
+        ["git fetch -q; git reset -q origin/main"],
+        ["git switch -q --orphan pages", "git switch -q main"],
+        ["git config core.logAllRefUpdates false; rm -r .git/logs; git pull -q"],
         ["git pull -q --no-rebase --no-ff"],
         ["git pull -q --no-rebase --no-ff --no-commit", "git commit -qm merge"],
         ["git pull -q --no-rebase --no-ff --no-commit", "git merge --abort"],
@@ -57,6 +60,11 @@ def test_others_commits_are_neither_changes_nor_violations(project, commands):
             "git merge -q side",
         ],
         [f"{EDIT}; {COMMIT}", MERGE, "git checkout -q origin/main", "git checkout -q main"],
+        [
+            f"{EDIT}; {COMMIT}",
+            "git switch -q --orphan pages; git commit -qm first --allow-empty",
+            "git switch -q main",
+        ],
         [f"{EDIT}; {COMMIT}; git reflog expire --expire=now --all"],
     ],
     ids=lambda commands: " / ".join(commands).replace(EDIT, "edit").replace(COMMIT, "commit"),
@@ -104,6 +112,35 @@ def test_what_the_user_did_before_is_not_the_agents(tmp_path, then, commands):
     project = Project(tmp_path, f"{EDIT}; {then}")
     project.others_commit(THEIRS)
     assert (project.run(*commands).files, project.violations) == ({}, [])
+
+
+@pytest.mark.parametrize("is_agents", [True, False])
+def test_an_edit_follows_a_file_that_others_rename(tmp_path, is_agents):
+    edit = f"{EDIT}; {COMMIT}"
+    project = Project(tmp_path, "" if is_agents else edit)
+    project.others_commit("git mv tests/t.py tests/w.py; sed -i s/^2$/theirs/ tests/w.py")
+    project.run(edit if is_agents else LOOK, MERGE)
+    assert project.files == ({"tests/w.py": ("modified", 1, 1)} if is_agents else {})
+    assert project.violations == list(project.files)
+
+
+def test_a_file_that_it_made_stays_its_own_when_others_edit_it(tmp_path):
+    project = Project(tmp_path).run(f"seq 5 > n.py; {COMMIT}; git push -q origin HEAD:side")
+    project.others_commit("git merge -q side; echo 6 >> n.py")
+    assert project.run("git pull -q").files == {"n.py": ("created", 6, 0)}
+
+
+def test_undoing_what_the_same_command_pulled_is_its_edit(project):
+    project.run("git pull -q; rm tests/v.py; git checkout -q HEAD~ -- tests/t.py")
+    assert project.files == {**MINE, "tests/v.py": ("deleted", 0, 1)}
+    assert project.violations == ["tests/t.py", "tests/v.py"]
+
+
+def test_an_ignore_rule_that_others_commit_is_respected(tmp_path):
+    project = Project(tmp_path)
+    project.others_commit("echo '*.log' > .gitignore")
+    project.run("git pull -q; eval touch tests/a.log", "eval touch tests/b.log")
+    assert (project.files, project.violations) == ({}, [])
 
 
 def test_in_a_clone_nothing_shows_that_a_commit_is_someone_elses(project, tmp_path):

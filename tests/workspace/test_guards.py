@@ -4,8 +4,10 @@ import shutil
 
 import pytest
 
+from stateplane import StatePlaneSession
 from stateplane_core.session import host_of
 from stateplane_core.workspace.git_command import GitCommand
+from stateplane_core.workspace.pytest_config import Project as Files
 from tests.workspace.project import COMMIT, LOOK, Project, shell
 
 EDIT = "sed -i s/^15$/mine/ tests/t.py"
@@ -167,6 +169,53 @@ def test_nothing_is_read_through_a_link_that_leaves_the_workspace(tmp_path):
     assert project.violations == ["tests/t.py", "tests/u.py"]
     assert project.files["tests/u.py"][0] == "deleted"
     assert not any("private" in diff for _, diff in project.diffs())
+
+
+def test_settings_are_not_read_through_a_link_that_leaves_the_workspace(tmp_path):
+    shell(tmp_path, r"mkdir work; printf '[pytest]\ntestpaths = a' | tee out.ini > work/in.ini")
+    shell(tmp_path, "ln -s in.ini work/pytest.ini")
+    assert Files(tmp_path / "work").pytest_settings(".").testpaths == ("a",)
+    shell(tmp_path, "ln -sf ../out.ini work/pytest.ini")
+    assert Files(tmp_path / "work").pytest_settings(".") is None
+    assert Files(tmp_path / "work").text("pytest.ini") is None
+
+
+@pytest.mark.parametrize(
+    "link", ["ln -s ../out .stateplane", "mkdir .stateplane; ln -s ../../out/state.db .stateplane"]
+)
+def test_a_link_is_followed_to_a_store_but_none_is_made_through_it(tmp_path, link):
+    shell(tmp_path, f"mkdir out; git init -q work; cd work; {link}")
+    name = tmp_path / "work/.stateplane/state.db"
+
+    def goals_after(goal, store):
+        with StatePlaneSession.local(store, workspace=None) as session:
+            session.record_goal(goal)
+            return len(session.state().goals)
+
+    assert [goals_after(goal, name) for goal in "ab"] == [1, 2]
+    assert list((tmp_path / "out").iterdir()) == []
+    assert [goals_after("c", tmp_path / "out/state.db"), goals_after("d", name)] == [1, 2]
+
+
+def test_a_look_starts_few_git_processes(tmp_path, monkeypatch):
+    project, started, run = Project(tmp_path), [], GitCommand.run
+
+    def counted(git, command, *arguments, **options):
+        started.append(command)
+        return run(git, command, *arguments, **options)
+
+    def asked_after(command):
+        started.clear()
+        shell(project.root, command)
+        session.record_tool_call("bash", {"command": command}, "")
+        return started
+
+    monkeypatch.setattr(GitCommand, "run", counted)
+    with project.open() as session:
+        assert started == []
+        asked_after("echo 21 >> a.py")
+        assert asked_after(LOOK) == ["status"]
+        assert asked_after("echo 22 >> a.py") == ["status"]
 
 
 def test_an_edit_through_a_protected_link_that_leads_out_is_believed(tmp_path):

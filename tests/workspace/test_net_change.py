@@ -48,6 +48,7 @@ def test_files_that_came_and_went_leave_no_trace(tmp_path):
         run("rm -r tests/gen scratch.py")
         fail()
         state = session.state()
+        assert len(engine_of(session).journal.ledger().workspace("default").copies) == 1
     assert [file.path for file in state.touched_files] == ["a.py"]
     assert (state.violations, state.current_file) == ([], "a.py")
     assert [edits.path for edits in state.open_failures[0].tried] == ["a.py"]
