@@ -9,6 +9,8 @@ from contextlib import suppress
 
 import pytest
 
+from stateplane_core.base.hooked import hooked_session
+
 __all__: list[str] = []
 
 _OPTIONS = {
@@ -45,6 +47,7 @@ def _is_asked_for(config: pytest.Config) -> bool:
         getattr(config.known_args_namespace, "stateplane_session", None)
         or os.environ.get("STATEPLANE_SESSION")
         or config.getini("stateplane_session")
+        or hooked_session(os.fspath(config.invocation_params.dir))
     )
 
 

@@ -3,7 +3,6 @@
 import os
 import warnings
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from types import TracebackType
 from typing import Any
@@ -17,7 +16,8 @@ from stateplane_core.log.journal import Journal
 from stateplane_core.log.outbox import Outbox
 from stateplane_core.recording.disk_changes import sync_disk
 from stateplane_core.recording.repository_rules import take_up_rules
-from stateplane_core.recording.runs.plugin import LiveRun, record_abandoned_run
+from stateplane_core.recording.runs.plugin import LiveRun
+from stateplane_core.recording.spooled import Spooled
 from stateplane_core.safety.redaction import redact
 from stateplane_core.safety.storable import safe_excerpt
 from stateplane_core.state.ledger import WorkspaceLedger
@@ -116,7 +116,10 @@ class Recording:
         store = open_store(self._target, create=True)
         store.create_session(settings.session)
         journal = Journal(store, settings.session, self._workspace_id)
-        self._outbox.deliver(journal, partial(record_abandoned_run, journal))
+        spooled = Spooled(journal, settings.root)
+        self._outbox.deliver(journal, spooled.fold_up_to_run)
+        # The tool calls that came before this run.
+        spooled.fold()
         return journal
 
     def _start(self, journal: Journal, workspace: Workspace, started: TestsStarted) -> None:
@@ -147,6 +150,8 @@ class Recording:
         was_open = set(_space(journal).open_failures)
         number = self._run.notes.record(journal)
         self._run.entry.discard()
+        if self._run.notes.failures:
+            Spooled(journal, self._settings.root).wake_hooks()
         space = _space(journal)
         new = len({mend(test_id) for test_id in self._run.notes.failures} - was_open)
         fixed = sum(failure.event == number for failure in space.resolved_failures.values())

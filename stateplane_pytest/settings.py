@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import pytest
 
+from stateplane_core.base.hooked import hooked_session
 from stateplane_core.base.locations import default_store, repository_root
 from stateplane_core.base.text import fingerprint
 
@@ -31,13 +32,14 @@ class Settings(NamedTuple):
 def settings_for(config: pytest.Config) -> Settings | None:
     """None if this run is not to be recorded."""
     session = _given(config, "session")
+    cwd, targets = config.invocation_params.dir, _targets(config)
     if session is None:
-        session = config.getini("stateplane_session")
+        hooked = hooked_session(str(_repository(cwd, targets) or cwd))
+        session = config.getini("stateplane_session") or hooked or ""
     is_typed = any(a.startswith("--stateplane-session") for a in config.invocation_params.args)
     is_nested = os.environ.get(OUTER_RUN) == inherited_settings()
     if not session.strip() or (is_nested and not is_typed):
         return None
-    cwd, targets = config.invocation_params.dir, _targets(config)
     if given_root := os.environ.get("_STATEPLANE_ROOT"):
         root = Path(given_root).resolve()
         if not is_typed and not _happens_in(root, cwd, targets):

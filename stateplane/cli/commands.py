@@ -40,6 +40,10 @@ def _switch(name: str, help: str) -> Argument:
     return name, {"action": "store_true", "help": help}
 
 
+def _choice(name: str, choices: list[str], help: str, **more: Any) -> Argument:
+    return name, {"choices": choices, "help": help, **more}
+
+
 _EVENT = _number_from(0)
 _PROMPT_AT = _value("--at", "EVENT", "the last prompt up to this event", _EVENT)
 
@@ -77,7 +81,10 @@ COMMANDS = {
     "recall": Command(
         "history:recall",
         "print a stored tool output, or search them all",
-        [_value("query", "QUERY", "an id such as out-12, or words", nargs="+")],
+        [
+            _value("query", "QUERY", "an id such as out-12, or words", nargs="+"),
+            _value("--page", "N", "one page of a long answer (default: all)", _number_from(1)),
+        ],
     ),
     "report": Command(
         "files:report",
@@ -121,6 +128,15 @@ COMMANDS = {
         [_value("id", "ID", "the id in their marker, and in the receipt")],
     ),
     "mcp": Command("steering:mcp", "serve the session to an MCP client over stdio"),
+    "hooks": Command(
+        "hooks:hooks",
+        "set up Claude Code or Codex, undo that, or start a new task there",
+        [
+            _choice("action", ["install", "uninstall", "new-task"], "new-task keeps the rules"),
+            _choice("host", ["claude-code", "codex"], "to install or uninstall", nargs="?"),
+        ],
+    ),
+    "doctor": Command("doctor:doctor", "check the hooks, the store and the frameworks' versions"),
     "import": Command(
         "importing:import_file",
         "record an agent's own log, a transcript, a JUnit XML report or an export",
@@ -148,7 +164,7 @@ EVERYWHERE = (
     _value(
         "--db", "PATH_OR_URL", "the store (default: the repository's .stateplane/state.db)", str
     ),
-    _value("--session", "NAME", "the session (default: the only one)"),
+    _value("--session", "NAME", "the session (default: the hooks', or the only one)"),
     _value("--workspace-id", "ID", 'whose files and tests to use (default: "default")'),
     _switch("--json", "print JSON"),
 )

@@ -40,7 +40,7 @@ def diff(call: Invocation) -> Result:
 def recall(call: Invocation) -> Result:
     query = " ".join(call.arguments.query)
     # An agent with a shell can run this too, so quarantined lines stay hidden.
-    text = recalled(call.journal(), query, screen=True)
+    text = recalled(call.journal(), query, screen=True, page=call.arguments.page)
     return Result({"query": query, "text": text}, [text])
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from stateplane.cli import project, terminal
 from stateplane.cli.default_session import is_imported, newest_import
 from stateplane_core.base.errors import InvalidInputError
+from stateplane_core.base.hooked import hooked_session
 from stateplane_core.base.locations import repository_root, worktree_id
 from stateplane_core.base.text import listed
 from stateplane_core.context.policy import StatePlaneContextPolicy
@@ -51,6 +52,11 @@ class Invocation:
     def configured_session(self) -> str | None:
         return os.environ.get(environment.SESSION) or self._config.session or None
 
+    @cached_property
+    def hooks_session(self) -> str | None:
+        """What a host's hooks record to here, unless a session is named."""
+        return hooked_session(os.getcwd())
+
     def store(self, *, create: bool = False) -> Store:
         if self._store is None:
             store = open_store(self.target, create=create)
@@ -58,7 +64,7 @@ class Invocation:
         return self._store
 
     def session(self) -> str:
-        """The session that was named, or else the only one. It exists."""
+        """The session that was named, or the hooks', or else the only one. It exists."""
         named, store = self.named_session, self.store()
         names = [session.id for session in store.sessions()]
         if (name := named or self.default_session()) and name in names:
@@ -75,7 +81,8 @@ class Invocation:
     def default_session(self, *, prefers_import: bool = False) -> str | None:
         """An imported log never takes the place of a session that is being recorded to."""
         own = [session.id for session in self.store().sessions() if not is_imported(session.id)]
-        live = own[0] if len(own) == 1 else None
+        only = own[0] if len(own) == 1 else None
+        live = self.hooks_session if self.hooks_session in own else only
         if own and not prefers_import:
             return live
         return newest_import(self.store(), own) or live
@@ -109,6 +116,8 @@ class Invocation:
         name = name or self.named_session
         store = self.store(create=True)
         names = [session.id for session in store.sessions() if not is_imported(session.id)]
+        if name is None and not new_name and self.arguments.db is None:
+            name = self.hooks_session
         if name is None:
             is_chosen = len(names) == 1 or (names and not new_name)
             name = self.session() if is_chosen else new_name or DEFAULT_SESSION

@@ -1,10 +1,15 @@
 """Making untrusted text safe to store and to show."""
 
-import hashlib
+from __future__ import annotations
+
 import json
 import re
-from collections.abc import Sequence
-from typing import Any
+
+# A host's hook imports this at every tool call, and has no time for `typing` or `hashlib`.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _ESCAPE_SEQUENCE = re.compile(
@@ -48,6 +53,8 @@ def counted(count: int, noun: str) -> str:
 
 def fingerprint(*parts: str) -> str:
     """A 128-bit hash that is the same in every process. It is part of the stored format."""
+    import hashlib
+
     digest = hashlib.sha256()
     for part in parts:
         data = part.encode("utf-8", "surrogatepass")

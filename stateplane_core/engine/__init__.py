@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ from stateplane_core.log.journal import Journal
 from stateplane_core.log.outbox import Outbox
 from stateplane_core.recording.hook import Reader
 from stateplane_core.recording.recorder import Recorder
-from stateplane_core.recording.runs.plugin import record_abandoned_run
+from stateplane_core.recording.spooled import Spooled
 from stateplane_core.recording.words import Words, record_words
 from stateplane_core.safety.storable import storable
 from stateplane_core.store import label_of, open_store, own_workspace_id, pending_folders
@@ -43,6 +43,7 @@ class Engine:
         self.journal = Journal(store, session_id, workspace_id)
         self.recorder = Recorder(self.journal, workspace, reader or Reader(), screen=policy.screen)
         self.outbox = Outbox(pending_folders(store.label), session_id, workspace_id)
+        self.spooled = Spooled(self.journal, workspace.root if workspace else None)
         self.warner = Warner()
 
     @classmethod
@@ -74,10 +75,15 @@ class Engine:
         return engine
 
     def settled(self) -> Journal:
-        """The journal, after the overdue writes of crashed test runs and store outages."""
-        journal = self.journal
-        self.outbox.deliver(journal, partial(record_abandoned_run, journal), self._record_kept)
-        return journal
+        """The journal, after the overdue writes of hooks, crashed test runs and store outages."""
+        with suppress(Exception):
+            self.settle()
+        return self.journal
+
+    def settle(self) -> None:
+        """It raises if the hooks' notes could not be written. They then wait for the next time."""
+        self.outbox.deliver(self.journal, self.spooled.fold_up_to_run, self._record_kept)
+        self.spooled.fold()
 
     def keep_for_later(self, call: ToolCall, origin: Origin) -> None:
         fields = asdict(call)

@@ -1,11 +1,17 @@
 """Making text fit to store: bounded, well formed, and without secrets."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Callable, Mapping
-from typing import Any
 
 from stateplane_core.base.text import mend, printable, shorten, strip_escapes
 from stateplane_core.safety.redaction import redact
+
+# A host's hook imports this at every tool call, and has no time for `typing`.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 MAX_TEXT_CHARS = 16_000_000
 MAX_NESTING = 64
