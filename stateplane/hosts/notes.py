@@ -6,6 +6,7 @@ import json
 import os
 
 from stateplane.hosts.event import AFTER, AFTER_FAILURE, PROMPT, SHELL, START, STOP, Event
+from stateplane_core.safety.calls import storable_call
 from stateplane_core.safety.storable import MAX_TEXT_CHARS, map_strings, storable
 
 TYPE_CHECKING = False
@@ -49,10 +50,11 @@ def _call(host: str, event: Event, folder: str | None) -> dict[str, Any]:
         raise ValueError("the input has no tool_name")
     output, exit_code = (_codex_result if host == "codex" else _claude_result)(event)
     arguments = {**event.arguments(), **({"cwd": folder} if folder and event.command else {})}
+    arguments, output = storable_call(arguments, output)
     return {
         "name": event.tool,
-        "arguments": map_strings(arguments, storable),
-        "output": storable(output),
+        "arguments": arguments,
+        "output": output,
         "call_id": event.text("tool_use_id"),
         "exit_code": exit_code,
         "failed": event.name == AFTER_FAILURE,
