@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from stateplane_core.base.errors import InvalidInputError
+from stateplane_core.base.hooked import hooked_root
 from stateplane_core.base.locations import default_store, repository_root, store_file
 from stateplane_core.state.ledger import Disk
 from stateplane_core.workspace.git import Git
@@ -44,7 +45,8 @@ def workspace_root(start: Path, config: PytestConfig, disk: Disk, store: str) ->
     """The folder to watch. None if there is no project here, or the log describes another one."""
     repository = repository_root(start)
     if not disk.event:
-        return repository or config.folder
+        hooked = hooked_root(str(start))
+        return repository or (Path(hooked) if hooked else config.folder)
     is_own_store = store == str(default_store(start))
     guess = repository or (Path(store).parents[1] if is_own_store else config.folder or start)
     root = recorded_root(disk, guess, start)

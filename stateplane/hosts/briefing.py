@@ -9,7 +9,9 @@ import re
 import shlex
 import shutil
 import sys
+from bisect import bisect
 from collections.abc import Sequence
+from functools import cache
 
 from stateplane_core.base.text import counted
 from stateplane_core.context.build import context_in_sections
@@ -43,6 +45,7 @@ _PUT_BACK = (
 _TAG = re.compile(r"<(?=/|\s*(?:system|hook|developer|user|assistant|\|))", re.IGNORECASE)
 _LONGEST_LINE = 3_000
 _MOST_LINES = 8
+_BUDGET_STEP = 100
 
 
 class Briefing:
@@ -53,20 +56,28 @@ class Briefing:
         self._words = Wording(state, policy)
 
     def context(self, query: str, *, is_new: bool) -> str:
-        """Ranked again with a smaller budget until it fits. `is_new` is of the conversation."""
-        state, budget = self._state, self._policy.token_budget
+        """Ranked under the largest budget that fits. `is_new` is of the conversation."""
+        state, most = self._state, self._policy.token_budget
         if is_new and all(subtask.status == "done" for subtask in state.subtasks):
             state = state.model_copy(update={"subtasks": []})
-        while True:
+
+        @cache
+        def built(budget: int) -> tuple[str, Sections]:
             policy = changed(self._policy, token_budget=budget)
             earlier = earlier_requests(self._journal, state, policy)
             sections = context_in_sections(state, policy, query, None, earlier)[1]
-            if _size(text := self._context(sections, earlier)) <= MOST_BYTES:
-                return text
-            if budget == 1:
-                rules = [f"{HARD_RULES.heading}:", *(f"- {rule}" for rule in sections[HARD_RULES])]
-                return _fitted([CONTEXT_HEADER, NOT_A_REQUEST], rules, [])
-            budget = budget * 3 // 4 if budget > 50 else 1
+            return self._context(sections, earlier), sections
+
+        def is_too_long(budget: int) -> bool:
+            return _size(built(budget)[0]) > MOST_BYTES
+
+        if not is_too_long(most):
+            return built(most)[0]
+        budgets = range(1, most, _BUDGET_STEP)
+        if fitting := bisect(budgets, False, key=is_too_long):
+            return built(budgets[fitting - 1])[0]
+        rules = [f"{HARD_RULES.heading}:", *(f"- {rule}" for rule in built(1)[1][HARD_RULES])]
+        return _fitted([CONTEXT_HEADER, NOT_A_REQUEST], rules, [])
 
     def news(self, told: State, seen: str) -> str | None:
         """What has changed since `told`, and does not show in the tool output `seen`."""

@@ -9,7 +9,7 @@ from pathlib import Path
 from stateplane.hosts.lookout import Lookout, listing, stamp
 from stateplane_core.base.spool import LOOKOUT, Spool
 from stateplane_core.base.text import fingerprint
-from stateplane_core.state.files import matches
+from stateplane_core.state.protection import matches
 from stateplane_core.state.records import State
 from stateplane_core.store import pending_folders, steering_mark
 from stateplane_core.workspace.names import Unwatched

@@ -36,7 +36,7 @@ def map_strings(value: Any, change: Callable[[str], str], depth: int = 0) -> Any
     if depth > MAX_NESTING:
         return "[stateplane: nested too deeply to keep]"
     if isinstance(value, Mapping):
-        return {mend(str(k)): map_strings(v, change, depth + 1) for k, v in value.items()}
+        return {mend(change(str(k))): map_strings(v, change, depth + 1) for k, v in value.items()}
     if isinstance(value, (list, tuple)):
         return [map_strings(item, change, depth + 1) for item in value]
     return change(str(value))

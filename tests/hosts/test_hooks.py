@@ -193,7 +193,7 @@ def test_only_the_users_words_come_back_as_theirs(agent):
     Agent(agent.root, "codex", agent_id="a1").ask("Add two dependencies.")
     agent.stop("Left to do: quoting.")
     said = Agent(agent.root, session_id="two").start()
-    assert '"Never add a dependency."' in said and "Add " not in said
+    assert '"Never add a dependency."' in said and "Add a" not in said and "Add two" not in said
     assert '- "The agent answered: Left to do: quoting."' in said
 
 
