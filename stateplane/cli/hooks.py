@@ -6,6 +6,7 @@ from contextlib import suppress
 from importlib.metadata import distributions
 from pathlib import Path
 
+from stateplane.cli.default_session import is_imported
 from stateplane.cli.invocation import DEFAULT_SESSION, Invocation
 from stateplane.cli.terminal import Result
 from stateplane.hosts import ignoring
@@ -51,7 +52,7 @@ def plugin_missing_from(root: Path) -> Path | None:
 def _install(call: Invocation, settings: Settings) -> Result:
     root, host = project_root(), HOSTS[settings.host]
     _check_is_ours_to_name(call)
-    names = [session.id for session in call.store(create=True).sessions()]
+    names = [each.id for each in call.store(create=True).sessions() if not is_imported(each.id)]
     tasks = [name for name in _task_names(len(names)) if name in names]
     usual = names[0] if len(names) == 1 else (tasks or [DEFAULT_SESSION])[-1]
     engine = call.writable(name=call.named_session or call.hooks_session or usual, watching=True)
