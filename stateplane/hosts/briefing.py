@@ -19,6 +19,7 @@ from stateplane_core.context.candidates import HARD_RULES, STANDING
 from stateplane_core.context.earlier import Earlier, earlier_requests
 from stateplane_core.context.policy import StatePlaneContextPolicy, changed
 from stateplane_core.context.selection import Sections
+from stateplane_core.context.tokens import counter
 from stateplane_core.context.wording import (
     CONTEXT_HEADER,
     NOT_A_REQUEST,
@@ -57,7 +58,9 @@ class Briefing:
 
     def context(self, query: str, *, is_new: bool) -> str:
         """Ranked under the largest budget that fits. `is_new` is of the conversation."""
-        state, most = self._state, self._policy.token_budget
+        state, count = self._state, counter(self._policy.tokenizer)
+        # Long rules must not crowd out the state while the host has room for both.
+        most = self._policy.token_budget + count("\n".join(self._rule_texts()))
         if is_new and all(subtask.status == "done" for subtask in state.subtasks):
             state = state.model_copy(update={"subtasks": []})
 
