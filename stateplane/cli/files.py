@@ -9,11 +9,12 @@ from typing import TextIO
 
 from stateplane.cli.history import usage_lines
 from stateplane.cli.invocation import Invocation
-from stateplane.cli.terminal import Result, standard_output
+from stateplane.cli.terminal import Result, note, standard_output
 from stateplane_core.base.errors import InvalidInputError
 from stateplane_core.base.text import counted
 from stateplane_core.log.transfer import export_session
 
+_MB = 1_000_000
 _SQLITE_HEADER = b"SQLite format 3\0"
 
 
@@ -34,10 +35,19 @@ def report(call: Invocation) -> Result:
     if not call.named_session:
         call.named_session = call.default_session(prefers_import=True)
     journal, name = call.journal(), call.arguments.out
+    most_mb, outputs = call.arguments.max_mb, not call.arguments.no_outputs
     with _replacing(name, journal.store.label) as out:
-        out.write(render_page(journal))
+        page = render_page(journal, most_mb * _MB, outputs=outputs)
+        out.write(page.html)
     usage = journal.state().usage
     lines = list(usage_lines(journal, usage))
+    if page.shortened:
+        lines.append(
+            f"Left out the middle of {counted(page.shortened, 'long text')}, for the limit of "
+            f"{most_mb:,} MB. The page says how to recall each, and --max-mb raises the limit."
+        )
+    if (size := len(page.html.encode())) > most_mb * _MB:
+        note(f"the steps alone take {size / _MB:,.1f} MB, so the page is over {most_mb:,} MB.")
     lines.append(f"Wrote {name}. Open it in a browser.")
     return Result({"session": journal.session_id, "out": name, "usage": usage}, lines)
 

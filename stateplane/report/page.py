@@ -2,29 +2,41 @@
 
 import base64
 import hashlib
-import json
 from importlib.resources import files
 from string import Template
+from typing import NamedTuple
 
 from stateplane.report.data import page_data
+from stateplane.report.texts import encoded
 from stateplane_core.log.journal import Journal
 
 # Each may use what the ones before it define.
-_SCRIPTS = ("base.js", "summary.js", "charts.js", "list.js", "detail.js", "main.js")
+_SCRIPTS = (
+    *("data", "elements", "address", "texts", "failures", "summary", "timeline", "histories"),
+    *("step", "state", "prompt", "detail", "list", "search", "main"),
+)
 
 
-def render_page(journal: Journal) -> str:
+class Page(NamedTuple):
+    html: str
+    # How many outputs, diffs and messages lost their middles to the size.
+    shortened: int
+
+
+def render_page(journal: Journal, most_bytes: int, *, outputs: bool) -> Page:
     style = _asset("page.css")
-    script = "\n".join(['"use strict";', *map(_asset, _SCRIPTS)])
+    script = "\n".join(['"use strict";', *(_asset(f"{name}.js") for name in _SCRIPTS)])
     policy = (
         f"default-src 'none'; script-src {_source(script)}; style-src {_source(style)}; "
         "img-src data:; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
     )
-    data = json.dumps(page_data(journal), separators=(",", ":"), ensure_ascii=False)
-    # Without a "<", no recorded text can end the element that holds it.
-    data = data.replace("<", "\\u003c")
-    page = Template(_asset("page.html"))
-    return page.substitute(policy=policy, style=style, data=data, script=script)
+
+    def page(data: str) -> str:
+        template = Template(_asset("page.html"))
+        return template.substitute(policy=policy, style=style, data=data, script=script)
+
+    data = page_data(journal, most_bytes - len(page("").encode()), outputs=outputs)
+    return Page(page(encoded(data)), sum(isinstance(text, tuple) for text in data["texts"]))
 
 
 def _asset(name: str) -> str:

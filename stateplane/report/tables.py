@@ -1,28 +1,35 @@
-"""The page's shared tables. Each text is stored once, and state only where it changes."""
+"""The page's shared tables. Each row is stored once, and state only where it changes."""
 
-from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any
 
-from stateplane.report.rows import STATE_PARTS, Part, Row, Tone, row_of
-from stateplane_core.base.text import one_line, printable
-from stateplane_core.events.payloads import TestsRan
-from stateplane_core.state.records import State
+from stateplane.report.labels import record_row
+from stateplane.report.rows import STATE_PARTS, Part, Row, Tone, is_undone
+from stateplane_core.state.ledger import Ledger
+from stateplane_core.state.records import Failure, State
+
+Json = dict[str, Any]
 
 
-class Texts:
-    """Numbers each distinct row and line in the order of first use."""
+def filled(fields: Json) -> Json:
+    """Without the fields that are None, False or empty. A 0 stays."""
+    return {k: v for k, v in fields.items() if v or (v == 0 and v is not False)}
+
+
+class Rows:
+    """Numbers each distinct row in the order of first use."""
 
     def __init__(self) -> None:
-        self.rows: dict[Hashable, int] = {}
-        self.lines: dict[str, int] = {}
+        self.numbers: dict[tuple[str | int, ...], int] = {}
+        self.tests: dict[str, int] = {}
 
-    def row(self, label: str, tone: Tone | None, row: Row) -> int:
-        return self.rows.setdefault((label, tone or "", *row), len(self.rows))
+    def add(self, label: str, tone: Tone | None, row: Row, about: object = None) -> int:
+        """A row about a failure ends with its test's number."""
+        test = (self.test(about.test_id),) if isinstance(about, Failure) else ()
+        return self.numbers.setdefault((label, tone or "", *row, *test), len(self.numbers))
 
-    def block(self, text: str) -> list[int]:
-        lines = printable(text).split("\n")
-        return [self.lines.setdefault(line, len(self.lines)) for line in lines]
+    def test(self, test_id: str) -> int:
+        return self.tests.setdefault(test_id, len(self.tests))
 
 
 @dataclass
@@ -31,16 +38,19 @@ class _Held:
 
     records: list[Any] = field(default_factory=list)
     # Records are frozen, so the same object is the same row, and need not be worded again.
-    row_by_identity: dict[int, int] = field(default_factory=dict)
+    row_by_identity: dict[int, tuple[int, str]] = field(default_factory=dict)
     spans: dict[int, list[int]] = field(default_factory=dict)
+    # A row's details change, as when a test fails in a new way, and it is still the same item.
+    since_by_title: dict[str, int] = field(default_factory=dict)
 
 
 class Lifetimes:
-    """For each row of state: [row, first step], and then the step at which it stops holding."""
+    """For each row of state: [row, its item's first step, its own first step, the step after]."""
 
-    def __init__(self, texts: Texts) -> None:
+    def __init__(self, ledger: Ledger, rows: Rows) -> None:
         self.spans: list[list[int]] = []
-        self._texts = texts
+        self._ledger = ledger
+        self._rows = rows
         self._held = {part: _Held() for part in STATE_PARTS}
 
     def advance(self, step: int, state: State) -> None:
@@ -51,60 +61,21 @@ class Lifetimes:
     def _replace(self, part: Part, held: _Held, records: list[Any], step: int) -> _Held:
         now = _Held(records)
         for record in records:
-            row = held.row_by_identity.get(id(record))
-            if row is None:
-                row = self._texts.row(part.field, None, row_of(record))
-            now.row_by_identity[id(record)] = row
-        rows = list(dict.fromkeys(now.row_by_identity.values()))
+            if part.field != "touched_files" or not is_undone(record):
+                known = held.row_by_identity.get(id(record))
+                now.row_by_identity[id(record)] = known or self._worded(part, record)
         # The page lists rows by when they began, but a plan's order is its own.
         keeps = part.field != "subtasks"
-        for row in rows:
+        for row, title in dict.fromkeys(now.row_by_identity.values()):
+            since = now.since_by_title[title] = held.since_by_title.get(title, step)
             span = held.spans.pop(row, None) if keeps else None
             if span is None:
-                self.spans.append(span := [row, step])
+                self.spans.append(span := [row, since, step])
             now.spans[row] = span
         for ended in held.spans.values():
             ended.append(step)
         return now
 
-
-class Histories:
-    """For each test that ever failed or flaked: [verdict, first run, last run] for each streak."""
-
-    def __init__(self) -> None:
-        self.run_steps: list[int] = []
-        self._streaks: dict[str, list[list[Any]]] = {}
-
-    def add(self, run: TestsRan, step: int) -> None:
-        place = len(self.run_steps)
-        self.run_steps.append(step)
-        verdicts = {
-            **dict.fromkeys(run.gone, "gone"),
-            **dict.fromkeys(run.skipped, "skipped"),
-            **dict.fromkeys(run.passed, "passed"),
-            **dict.fromkeys(run.flaky, "flaky"),
-            **{failure.test_id: "failed" for failure in run.failures},
-        }
-        for test_id, verdict in verdicts.items():
-            if test_id in self._streaks or verdict in ("failed", "flaky"):
-                streaks = self._streaks.setdefault(test_id, [])
-                if streaks and streaks[-1][0] == verdict and streaks[-1][2] == place - 1:
-                    streaks[-1][2] = place
-                else:
-                    streaks.append([verdict, place, place])
-
-    def tests(self, state: State) -> list[tuple[str, str, list[list[Any]]]]:
-        """Each test's id, where it stands now, and its streaks. Failing tests come first."""
-        failing = {failure.test_id for failure in state.open_failures}
-        gone = {failure.test_id for failure in state.gone_failures}
-
-        def standing(test_id: str) -> str:
-            last = self._streaks[test_id][-1][0]
-            if test_id in failing:
-                return "failing"
-            if test_id in gone or last in ("failed", "gone"):
-                return "gone"
-            return "flaky" if test_id in state.flaky_tests else "fixed"
-
-        ordered = sorted(self._streaks, key=lambda test_id: test_id not in failing)
-        return [(one_line(id, 600), standing(id), self._streaks[id]) for id in ordered]
+    def _worded(self, part: Part, record: object) -> tuple[int, str]:
+        row = record_row(record, self._ledger)
+        return self._rows.add(part.field, None, row, record), row.title

@@ -1,68 +1,45 @@
-// The list of steps and its search. Only the rows in sight exist as elements.
+// The list of steps. Only the rows in sight exist as elements.
 
-const ROW_HEIGHT = 32;
 const SPARE_ROWS = 6;
-// A step is named after the first of these that it has.
-const TITLE_KINDS = ["tool", "tests"];
 
 let listed = [...steps.keys()];
 
-function titleOf(step, index) {
-  const rows = (step.events ?? []).map(([, row]) => rowAt(row));
-  const kind = TITLE_KINDS.find((wanted) => rows.some(({ label }) => label === wanted));
-  const untitled = isPrompt(step) ? (index ? "(no tool call)" : "(first prompt)") : "(end of the log)";
-  if (!kind) return rows[0]?.title ?? untitled;
-  const named = rows.filter(({ label }) => label === kind);
-  return kind === "tool" && named.length > 1 ? `${named[0].title} (+${named.length - 1})` : named.at(-1).title;
-}
+// A phone gives each title lines of its own.
+const rowHeight = () => (phone.matches ? 64 : 32);
 
 function drawSteps() {
   const { scrollTop, clientHeight } = byId("steps");
-  const first = Math.max(0, Math.floor(scrollTop / ROW_HEIGHT) - SPARE_ROWS);
-  const count = Math.ceil(clientHeight / ROW_HEIGHT) + 2 * SPARE_ROWS;
+  const height = rowHeight();
+  const first = Math.max(0, Math.floor(scrollTop / height) - SPARE_ROWS);
+  const count = Math.ceil(clientHeight / height) + 2 * SPARE_ROWS;
   const rows = listed.slice(first, first + count).map((index, place) => {
     const step = steps[index];
-    const link = el("a", "step",
+    const link = el("a", `step ${step.subAgent ? "nested" : ""} ${hasMark(step, Object.keys(SPEAKERS)) ? "spoken" : ""}`,
       el("span", "number", String(index + 1)),
-      el("span", "title", highlighted(titleOf(step, index))),
-      ...(step.marks ?? []).map((mark) => chip(mark)));
+      el("span", "title", highlighted(titleOf(step))),
+      el("span", "chips", ...chipsOf(step)));
     link.href = linkTo(index);
     link.tabIndex = -1;
     if (index === view.step) link.ariaCurrent = "step";
-    return styled(link, { top: `${(first + place) * ROW_HEIGHT}px` });
+    return styled(link, { top: `${(first + place) * height}px`, height: `${height}px` });
   });
   byId("step-rows").replaceChildren(...rows);
 }
 
 function scrollToStep() {
-  const list = byId("steps");
-  byId("step-rows").style.height = `${listed.length * ROW_HEIGHT}px`;
-  const top = Math.max(0, listed.indexOf(view.step)) * ROW_HEIGHT;
+  const [list, height] = [byId("steps"), rowHeight()];
+  byId("step-rows").style.height = `${listed.length * height}px`;
+  const top = Math.max(0, listed.indexOf(view.step)) * height;
   const isFar = Math.abs(top - list.scrollTop) > 2 * list.clientHeight;
-  list.scrollTop = isFar
-    ? top - list.clientHeight / 2
-    : clamp(list.scrollTop, top + 3 * ROW_HEIGHT - list.clientHeight, top - 2 * ROW_HEIGHT);
+  list.scrollTop = isFar ? top - list.clientHeight / 2 : clamp(list.scrollTop, top + 3 * height - list.clientHeight, top - 2 * height);
   drawSteps();
 }
 
-/** Keeps the steps whose events, changes, marks or new blocks hold the query. */
-function filterSteps() {
-  listed = [...steps.keys()];
-  if (view.query) {
-    const pattern = searchPattern();
-    const rows = data.rows.map(([label, , title, detail]) => pattern.test(`${label} ${title} ${detail}`));
-    const lines = data.lines.map((line) => pattern.test(line));
-    listed = listed.filter((index) => {
-      const { events = [], changes = [], marks = [], update, rules, cut } = steps[index];
-      return (
-        events.some(([, row]) => rows[row]) ||
-        changes.some((row) => rows[row]) ||
-        marks.some((mark) => pattern.test(mark)) ||
-        [update, rules, cut?.opening, cut?.context, cut?.digest].some((block) => block?.some((line) => lines[line]))
-      );
-    });
-  }
-  byId("matches").textContent = view.query ? counted(listed.length, "step") : "";
+/** On a phone the list is closed, so that a swipe anywhere scrolls the page. */
+function openList(isOpen) {
+  byId("explorer").classList.toggle("listing", isOpen);
+  byId("list-toggle").ariaExpanded = isOpen;
+  scrollToStep();
 }
 
 /** The next listed step in this direction, if there is one. */

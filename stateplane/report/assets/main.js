@@ -1,105 +1,120 @@
-// Choosing a step: by link, by key, or by search.
+// Choosing what to see: by link, by key, or by button.
 
-// Browsers ignore a page that rewrites its address on every repeat of a held key.
-const ADDRESS_DELAY_MS = 120;
-let addressTimer;
-
-function goTo(index, { tab = view.tab, reveal = false } = {}) {
-  if (index === undefined) return;
-  Object.assign(view, { step: index, tab });
-  draw();
-  if (reveal) byId("explorer").scrollIntoView({ block: "nearest" });
-  clearTimeout(addressTimer);
-  // A rewrite that is not needed could land after the Back button, and undo it.
-  if (stepIn(location.hash) === index) return;
-  addressTimer = setTimeout(() => history.replaceState(null, "", linkTo(view.step)), ADDRESS_DELAY_MS);
+/** Takes any of `step`, `tab` and `theme`. The options are those of `writeAddress`. */
+function goTo(choice, options) {
+  choose(choice);
+  writeAddress(options);
 }
 
-function draw() {
-  cursor.style.left = middleOf(view.step);
+function choose({ step = view.step, tab = view.tab, theme = view.theme }) {
+  Object.assign(view, { step, tab, theme });
+  document.documentElement.dataset.theme = theme;
+  if (!steps.length) return;
+  cursor.style.left = middleOf(step);
   scrollToStep();
   showDetail();
+  showCount();
 }
 
-function stepIn(address) {
-  const match = /#step=(\d+)$/.exec(address);
-  return match ? clamp(Number(match[1]) - 1, 0, lastStep) : undefined;
+/** Goes where a link leads, in a way that the Back button can undo. */
+function follow(choice) {
+  // Back must find the place that was left, though its address may not be written yet.
+  writeAddress();
+  goTo(choice, { isNew: true });
+  reveal();
 }
 
-function search(query) {
-  view.query = query.trim();
-  filterSteps();
-  showHistories();
-  if (listed.length && !listed.includes(view.step)) goTo(listed[0]);
-  else draw();
+function reveal() {
+  openList(false);
+  byId("explorer").scrollIntoView({ block: phone.matches ? "start" : "nearest" });
+}
+
+function followAddress() {
+  clearTimeout(addressTimer);
+  const { step, tab, theme } = readAddress(location.hash);
+  choose({ step: step ?? Math.max(0, steps.findLastIndex(({ entries }) => entries.length)), tab, theme });
+  if (step !== undefined && steps.length) reveal();
 }
 
 function switchTheme() {
-  const root = document.documentElement;
-  const isDark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
-  root.dataset.theme = isDark ? "light" : "dark";
+  const isDark = view.theme ? view.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  view.theme = document.documentElement.dataset.theme = isDark ? "light" : "dark";
+  // Drawing the step again would close what the reader has opened.
+  for (const link of document.querySelectorAll("a[href]")) {
+    const { step, tab } = readAddress(link.hash);
+    link.href = linkTo(step, tab);
+  }
+  writeAddress();
 }
 
-const move = (direction) => () => goTo(neighbour(direction));
+const move = (direction) => (event) => goTo({ step: neighbour(direction) }, { isRepeat: event.repeat });
+const clearSearch = () => search((byId("search").value = ""));
 const KEYS = {
   ArrowLeft: move(-1),
   k: move(-1),
   ArrowRight: move(1),
   j: move(1),
-  Home: () => goTo(listed[0]),
-  End: () => goTo(listed.at(-1)),
+  Home: () => goTo({ step: listed[0] }),
+  End: () => goTo({ step: listed.at(-1) }),
   "/": () => byId("search").select(),
-  Escape: () => search((byId("search").value = "")),
+  Escape: clearSearch,
   t: switchTheme,
-  ...Object.fromEntries(TABS.map((_, tab) => [tab + 1, () => goTo(view.step, { tab })])),
+  ...Object.fromEntries(Object.keys(TABS).map((tab, place) => [place + 1, () => goTo({ tab })])),
 };
 const SEARCH_KEYS = {
-  Enter: () => goTo(neighbour(1) ?? listed[0]),
+  Enter: (event) => nextMatch(event.shiftKey ? -1 : 1),
   ArrowDown: move(1),
   ArrowUp: move(-1),
   Escape: () => {
-    KEYS.Escape();
+    clearSearch();
     byId("search").blur();
   },
 };
 
 function listen() {
-  for (const [tab, [name]] of TABS.entries()) {
-    const onclick = () => goTo(view.step, { tab });
-    byId("tabs").append(Object.assign(el("button", "", name), { role: "tab", onclick }));
+  for (const [tab, [name]] of Object.entries(TABS)) {
+    byId("tabs").append(Object.assign(button(name, "", () => goTo({ tab })), { role: "tab", value: tab }));
   }
+  for (const [value, [name]] of Object.entries(FILTERS)) byId("filter").add(new Option(name, value));
+  byId("filter").onchange = (event) => showOnly(event.target.value);
+  byId("search").oninput = (event) => search(event.target.value);
   byId("earlier").onclick = move(-1);
   byId("later").onclick = move(1);
-  byId("search").oninput = (event) => search(event.target.value);
+  byId("match-before").onclick = () => nextMatch(-1);
+  byId("match-after").onclick = () => nextMatch(1);
+  byId("list-toggle").onclick = () => {
+    const wasOpen = byId("explorer").classList.contains("listing");
+    reveal();
+    openList(!wasOpen);
+  };
   byId("steps").onscroll = drawSteps;
-  new ResizeObserver(drawSteps).observe(byId("steps"));
-  addEventListener("hashchange", () => goTo(stepIn(location.hash)));
+  new ResizeObserver(scrollToStep).observe(byId("steps"));
+  addEventListener("hashchange", followAddress);
   addEventListener("click", (event) => {
-    // A link to the address that the page has already fires no hashchange.
     const link = event.target.closest("a");
-    if (link && link.hash === location.hash) goTo(stepIn(link.hash));
-    else if (link) clearTimeout(addressTimer);
+    if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    follow(readAddress(link.hash));
   });
   addEventListener("keydown", (event) => {
     const action = (event.target === byId("search") ? SEARCH_KEYS : KEYS)[event.key];
     if (!action || event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
     event.preventDefault();
-    action();
+    action(event);
   });
 }
 
+// The address decides what is in sight after a reload.
+history.scrollRestoration = "manual";
+view.theme = readAddress(location.hash).theme ?? "";
 byId("theme").onclick = switchTheme;
 showHeader();
-showSummary();
 if (steps.length) {
-  const linked = stepIn(location.hash);
-  view.step = linked ?? lastStep;
+  showSummary();
   showTimeline();
   showHistories();
   listen();
-  draw();
-  if (linked !== undefined) byId("explorer").scrollIntoView({ block: "nearest" });
 } else {
-  for (const id of ["timeline", "explorer", "tests"]) byId(id).hidden = true;
-  byId("summary").after(note("Nothing is recorded in this session yet."));
+  byId("summary").parentNode.replaceChildren(note("Nothing is recorded in this session yet."));
 }
+followAddress();
