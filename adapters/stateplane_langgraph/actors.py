@@ -1,6 +1,7 @@
 """Who is running: its name in the session, and whether another agent started it."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import TypeGuard
 
 from langchain_core.runnables import ensure_config
 
@@ -39,7 +40,7 @@ def _is_handoff(nesting: Nesting) -> bool:
     return False
 
 
-def _is_conversation(value: Any) -> bool:
+def _is_conversation(value: object) -> TypeGuard[Sequence[object]]:
     return isinstance(value, (list, tuple)) and bool(value) and is_message(value[-1])
 
 

@@ -79,7 +79,7 @@ def cut_line(layout: Layout) -> str:
 
 def _step_lines(journal: Journal, prompt: int, layout: Layout) -> Iterator[Line]:
     yield from ("", cut_line(layout))
-    groups: dict[tuple[str, str], list[tuple[int, ...]]] = {}
+    groups: dict[tuple[step_forms.Form, str], list[tuple[int, ...]]] = {}
     for (form, reason, _), calls in reversed(step_forms.steps_of(journal, prompt, layout)):
         groups.setdefault((form, reason), []).append(calls)
     for (form, reason), steps in groups.items():

@@ -18,6 +18,7 @@ from stateplane_core.context.build import context_in_sections
 from stateplane_core.context.candidates import HARD_RULES, STANDING
 from stateplane_core.context.earlier import Earlier, earlier_requests
 from stateplane_core.context.policy import StatePlaneContextPolicy, changed
+from stateplane_core.context.precedence import precedence_of
 from stateplane_core.context.selection import Sections
 from stateplane_core.context.tokens import counter
 from stateplane_core.context.wording import (
@@ -120,7 +121,7 @@ class Briefing:
         return [rule.text for rule in self._state.constraints]
 
     def _open(self, violations: Sequence[Violation], failures: Sequence[Failure]) -> list[str]:
-        groups = by_cause(failures)
+        groups = by_cause(failures, precedence_of(self._state))
         lines = [
             *map(self._words.violation, violations[:_MOST_LINES]),
             *map(self._words.failures, groups[:_MOST_LINES]),

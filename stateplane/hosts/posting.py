@@ -48,8 +48,8 @@ class Posting:
 
     def post(self, state: State, told: str | None) -> None:
         """`told` is a conversation that has just heard all that this state has for it."""
-        records = (*state.constraints, *state.goals, *state.violations, *state.open_failures[-1:])
-        news = fingerprint(*(str(record.event) for record in records))
+        groups = (state.constraints, state.goals, state.violations, state.open_failures[-1:])
+        news = fingerprint(*(str(record.event) for group in groups for record in group))
         before = Lookout(self._spool).seen
         others = before["told"] if before.get("news") == news else []
         # A test run in a sandbox leaves its notes in the last of these.

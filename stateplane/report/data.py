@@ -38,7 +38,7 @@ def page_data(journal: Journal, room: int, *, outputs: bool) -> Json:
     # Catching up checks the hash chain, and fixes where the page ends while others write on.
     events = list(journal.events(until=journal.state().event))
     texts = Texts(journal)
-    data = _Fold(journal, events, texts, outputs=outputs).data() | {"texts": []}
+    data: Json = _Fold(journal, events, texts, outputs=outputs).data() | {"texts": []}
     return data | {"texts": texts.within(room - size_of(data))}
 
 

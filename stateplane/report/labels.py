@@ -41,7 +41,9 @@ def record_row(record: object, ledger: Ledger) -> Row:
             unsure = not record.confirmed and "read from a command, and not checked on disk"
             return row(record.path, f"changed against “{_rule(record.key, ledger)}”", unsure)
         case r.Risk() | p.RiskRaised():
-            release = record.status == "quarantined" and f"to show it: stateplane release {record.id}"
+            release = (
+                record.status == "quarantined" and f"to show it: stateplane release {record.id}"
+            )
             status = _STATUSES.get(record.status, record.status)
             return row(record.title, record.description, status, release)
     return row_of(record)

@@ -100,8 +100,8 @@ class _Splitter:
         elif opens_turn(payload) or isinstance(payload, p.BranchForked):
             self._fill(self._new(), event)
         elif isinstance(payload, p.AgentSaid):
-            step = self._step_of_call.get(payload.call)
-            (step.remarks if step else self._remarks).append(event)
+            own = self._step_of_call.get(payload.call)
+            (own.remarks if own else self._remarks).append(event)
         elif isinstance(payload, p.TestsRan) and not self._awaits_call(event, payload):
             is_open = last and isinstance(last.events[-1].payload, p.PromptSent)
             self._fill(last if last and is_open else self._new(), event)

@@ -337,7 +337,7 @@ class FileChanged(Payload):
     diff: str | None = None
 
     def blob_hashes(self) -> tuple[str, ...]:
-        return tuple(filter(None, (self.diff, self.net and self.net.claimed)))
+        return tuple(filter(None, (self.diff, self.net.claimed if self.net else None)))
 
     @model_validator(mode="before")
     @classmethod

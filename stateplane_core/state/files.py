@@ -23,7 +23,7 @@ def change_file(
         _take_in(space, patch, patch.net, number)
         return
     if patch.change == "renamed" and patch.old_path:
-        update = {"path": patch.old_path, "change": "deleted", "old_path": None}
+        update: dict[str, object] = {"path": patch.old_path, "change": "deleted", "old_path": None}
         if patch.net:
             update |= {"net": NetChange()}
             patch = patch.model_copy(update={"old_path": first_name(space, patch.old_path)})

@@ -60,9 +60,9 @@ def stored_form(layout: Layout) -> tuple[dict[str, Any], dict[str, str]]:
     """The fields of its prompt's event, and the texts that go with it by their hashes."""
     context = layout.blocks[0]
     if not context.event:
-        thinning = layout.thinning and layout.thinning.model_dump_json(exclude_defaults=True)
-        named = {"context": context.text, "opening": layout.opening, "thinning": thinning}
-        named["words"] = layout.words and layout.words.model_dump_json(exclude_defaults=True)
+        named = {"context": context.text, "opening": layout.opening}
+        for name, record in (("thinning", layout.thinning), ("words", layout.words)):
+            named[name] = record.model_dump_json(exclude_defaults=True) if record else None
         hashes = {name: fingerprint(text) for name, text in named.items() if text}
         texts = {hashes[name]: text for name, text in named.items() if text}
         return {"cut": layout.cut.model_copy(update=hashes), **_place(context)}, texts

@@ -43,9 +43,11 @@ EXPLANATIONS = {
     "older": "it was older than the steps that the cut kept",
 }
 
+Form = Literal["whole", "thinned", "listed"]
+
 
 class StepForm(NamedTuple):
-    form: Literal["whole", "thinned", "listed"]
+    form: Form
     reason: str
     # For a thinned step, what was sent of each call's result. None is all of it.
     results: tuple[str | None, ...] = ()

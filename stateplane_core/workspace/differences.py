@@ -38,7 +38,7 @@ class Looks:
         for file in self._changed(space, is_unwatched):
             folder = next(folder for folder in folders if file.path.startswith(folder))
             by_folder.setdefault(folder, []).append(file)
-        differences = []
+        differences: list[Difference] = []
         for folder, files in by_folder.items():
             git = Git(self._root / folder, self._root / folder) if folder else self._git
             starts = [counted_from(file.path, file.original, space) for file in files]

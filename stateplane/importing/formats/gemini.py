@@ -136,7 +136,9 @@ class _Reader:
         """The log has only a hash of the project's folder, which is above the files named."""
         given = (call.arguments for call in calls if isinstance(call.arguments, dict))
         paths = (v for each in given for k, v in each.items() if "path" in k and isinstance(v, str))
-        for path in paths if self._project_hash else ():
+        if not self._project_hash:
+            return
+        for path in paths:
             for folder in (path, *map(str, PurePosixPath(path[:1000]).parents)):
                 if (
                     hashlib.sha256(folder.encode(errors="replace")).hexdigest()
