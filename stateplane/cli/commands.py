@@ -89,7 +89,17 @@ COMMANDS = {
     "report": Command(
         "files:report",
         "write the session as one HTML page that works offline",
-        [_value("--out", "FILE", "default: %(default)s", str, default="stateplane-report.html")],
+        [
+            _value("--out", "FILE", "default: %(default)s", str, default="stateplane-report.html"),
+            _value(
+                "--max-mb",
+                "MB",
+                "shorten long texts to fit this size; default: %(default)s",
+                _number_from(1),
+                default=10,
+            ),
+            _switch("--no-outputs", "leave out the tools' inputs and outputs, and the diffs"),
+        ],
     ),
     "check": Command(
         "check:check",

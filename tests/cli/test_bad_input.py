@@ -79,7 +79,7 @@ def test_the_commands_and_flags_are_pinned(cli):
         "log": [],
         "diff": ["start", "end"],
         "recall": ["query"],
-        "report": ["--out"],
+        "report": ["--out", "--max-mb", "--no-outputs"],
         "check": [],
         "goal": ["title", "--done"],
         "rule": ["text", "--key", "--soft", "--protects", "--revoke"],
