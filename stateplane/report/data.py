@@ -30,6 +30,7 @@ _FOR_ALL_WORKSPACES = (
     p.ConstraintSet,
     p.ConstraintRevoked,
     p.RiskReleased,
+    p.RulesRead,
 )
 
 

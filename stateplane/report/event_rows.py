@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from stateplane.report.rows import Row, Tone, row, row_of, run_row
+from stateplane.report.rows import ITEM_KINDS, Row, Tone, row, row_of, run_row
 from stateplane_core.base.text import counted, listed
 from stateplane_core.events import payloads as p
 from stateplane_core.events.envelope import Event
@@ -19,6 +19,8 @@ _LIKE_RECORDS: dict[type[p.Payload], tuple[str, Tone | None]] = {
     p.FileChanged: ("patch", None),
     p.RiskRaised: ("risk", "warn"),
 }
+_AGENTS_WORDS = {"answer": "an answer", "remark": "a remark", "task": "a task for a sub-agent"}
+LATER_RELEASE = "something that only a later release can read"
 
 
 class Entry(NamedTuple):
@@ -35,6 +37,21 @@ def entry_of(event: Event) -> Entry:
             return Entry("goal", row(payload.title, "completed"), "good")
         case p.ConstraintRevoked():
             return Entry("rule", row(payload.key, "revoked"))
+        case p.RulesRead(failed=True):
+            return Entry("rule", row("the rules file could not be read"), "warn")
+        case p.RulesRead():
+            return Entry("rule", row("read the rules file"), "faint")
+        case p.Dismissed():
+            return Entry(
+                "dismiss", row(payload.name, f"the user dismissed this {ITEM_KINDS[payload.kind]}")
+            )
+        case p.UserSaid():
+            return Entry("user", row("a message", recall_id(event.number)), "strong")
+        case p.AgentSaid():
+            return Entry("agent", row(_AGENTS_WORDS[payload.kind], recall_id(event.number)))
+        case p.HostCompacted():
+            summary = payload.text and recall_id(event.number)
+            return Entry("host", row("compacted the conversation", summary), "warn")
         case p.RiskReleased():
             return Entry("risk", row(payload.id, "released"))
         case p.PlanSet():
@@ -42,7 +59,7 @@ def entry_of(event: Event) -> Entry:
             done = f"{len(payload.subtasks) - len(left)} of {len(payload.subtasks)} subtasks done"
             return Entry("plan", row(done, left and f"remaining: {listed(left)}"))
         case p.SubtaskChanged():
-            status = "deleted" if payload.is_deleted else payload.status
+            status = "deleted" if payload.is_deleted else (payload.status or "").replace("_", " ")
             return Entry("plan", row(payload.title or f"Step {payload.id}", status))
         case p.TestsStarted():
             return Entry("tests", row(payload.command, "started"), "faint")
@@ -73,7 +90,9 @@ def entry_of(event: Event) -> Entry:
             return Entry("usage", row(counts, f"for the prompt at event {payload.prompt}"), "faint")
         case p.GapNoted():
             return Entry("gap", row(payload.reason), "warn")
-    kind, tone = _LIKE_RECORDS.get(type(payload), (event.type, None))
+    if type(payload) not in _LIKE_RECORDS:
+        return Entry("unknown", row(LATER_RELEASE, event.type), "warn")
+    kind, tone = _LIKE_RECORDS[type(payload)]
     return Entry(kind, row_of(payload), tone)
 
 

@@ -25,7 +25,12 @@ _GROUPS: dict[Group, str] = {
     "generic_facts": "A note",
     "safety_notes": "A warning",
 }
-_KINDS = {"command": "Useful command", "error": "Command failed", "gap": "Not recorded"}
+_KINDS = {
+    "command": "Useful command",
+    "error": "Command failed",
+    "gap": "Not recorded",
+    "dismiss": "Dismissed",
+}
 _STATUSES = {
     "quarantined": "hidden from the model",
     "flagged": "the model saw it, because it is in a source file",
@@ -51,12 +56,14 @@ def record_row(record: object, ledger: Ledger) -> Row:
 
 def event_entry(event: Event, ledger: Ledger) -> Entry:
     entry = entry_of(event)
-    entry = entry._replace(kind=_KINDS.get(entry.kind, entry.kind.replace("_", " ").capitalize()))
+    entry = entry._replace(kind=_KINDS.get(entry.kind, entry.kind.capitalize()))
     match payload := event.payload:
         case p.ConstraintSet() | p.RiskRaised():
             return entry._replace(row=record_row(payload, ledger))
         case p.ConstraintRevoked():
             return entry._replace(row=row(_rule(payload.key, ledger), "revoked"))
+        case p.CommandCleared():
+            return entry._replace(kind="Error cleared", row=row(payload.command, payload.file))
         case p.RiskReleased() if risk := ledger.risks.get(payload.id):
             return entry._replace(row=record_row(risk, ledger))
     return entry

@@ -42,6 +42,7 @@ STATE_PARTS = (
     Part("risks", "Risks", "warn"),
     Part("observations", "Observations"),
     Part("completed_goals", "Completed goals", "good"),
+    Part("dismissed", "Dismissed by the user"),
     Part("gaps", "Not recorded", "warn"),
 )
 CHANGE_PARTS = (
@@ -64,7 +65,15 @@ CHANGE_PARTS = (
     Part("procedures_added", "Useful command"),
     Part("risks_changed", "Risk", "warn"),
     Part("observations_added", "Observed"),
+    Part("dismissed", "Dismissed"),
 )
+ITEM_KINDS: dict[p.ItemKind, str] = {
+    "failure": "failing test",
+    "error": "failing command",
+    "violation": "broken rule",
+    "file": "changed file",
+    "risk": "risk",
+}
 
 
 def row(title: str, *details: object) -> Row:
@@ -108,6 +117,8 @@ def row_of(record: object) -> Row:
             return row(record.title, record.status, f"id {record.id}", record.description)
         case r.Observation() | p.Observed():
             return row(record.text)
+        case r.Dismissal():
+            return row(record.name, f"a {ITEM_KINDS[record.kind]}")
     return row(str(record))
 
 
@@ -146,6 +157,8 @@ def _history(failure: r.Failure) -> Iterator[str]:
         yield "flaky"
     if failure.status != "open":
         return
+    if failure.preexisting:
+        yield "failed before the first edit"
     if failure.skipped:
         yield "now skipped, not fixed"
     if failure.regressed:
@@ -164,7 +177,8 @@ def _file(file: r.TouchedFile | p.FileChanged) -> Row:
         # Sums over edits that are no longer there.
         lines = ""
         change = "created and deleted" if file.change == "deleted" and is_undone(file) else change
-    return row(file.path, change, lines, _unconfirmed(file.confirmed), file.summary)
+    incoming = isinstance(file, p.FileChanged) and file.incoming and "by others' commits"
+    return row(file.path, change, incoming, lines, _unconfirmed(file.confirmed), file.summary)
 
 
 def _unconfirmed(confirmed: bool) -> str:

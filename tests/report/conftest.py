@@ -21,6 +21,11 @@ def sample(tmp_path_factory):
     return SimpleNamespace(store=store, requests=requests)
 
 
+@pytest.fixture(autouse=True)
+def outside_the_checkout(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
 @pytest.fixture
 def session(tmp_path):
     with StatePlaneSession.local(tmp_path / "state.db", workspace=None) as session:
@@ -32,8 +37,8 @@ def show(browser, tmp_path):
     """Opens a store's report. A script error, a refusal by the CSP or a request fails the test."""
     file, faults, pages = tmp_path / "report.html", [], []
 
-    def open_report(store=tmp_path / "state.db", step=None, **options):
-        assert main(["report", "--db", str(store), "--out", str(file)]) == 0
+    def open_report(store=tmp_path / "state.db", step=None, flags=(), **options):
+        assert main(["report", "--db", str(store), "--out", str(file), *flags]) == 0
         pages.append(page := browser.new_page(offline=True, **options))
         page.on("pageerror", faults.append)
         page.on("console", lambda message: faults.append(message.text))

@@ -66,7 +66,7 @@ COMMANDS = [
 
 
 def step_of(command, occurrence=1):
-    """The number of the step whose prompt follows this command."""
+    """The number of the step that ran this command. The first is the user's message."""
     return [place for place, own in enumerate(COMMANDS, 2) if own == command][occurrence - 1]
 
 

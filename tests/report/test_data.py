@@ -2,26 +2,24 @@ import json
 import random
 
 from stateplane import StatePlaneContextPolicy, StatePlaneSession
-from stateplane.report.data import cached_costs, page_data
-from stateplane.report.rows import STATE_PARTS, rows_in
+from stateplane.report.data import page_data
+from stateplane.report.labels import record_row
+from stateplane.report.rows import STATE_PARTS
 from stateplane_core.events.payloads import Cut, PromptSent
 from stateplane_core.session import engine_of
+from stateplane_core.window.cost import bill_of
 from stateplane_core.window.explain import past_prompt
 from tests.cli.shell import failure
 from tests.report.sample_run import exchange
 
 
 def data_of(session):
-    return json.loads(json.dumps(page_data(engine_of(session).journal)))
+    return json.loads(json.dumps(page_data(engine_of(session).journal, 10**7, outputs=True)))
 
 
 def rows_at(data, step):
-    spans = (
-        span for span in data["spans"] if span[1] <= step and [step] < (span[2:] or [step + 1])
-    )
-    return [
-        (field, title, detail) for field, _, title, detail in (data["rows"][s[0]] for s in spans)
-    ]
+    spans = (span for span in data["spans"] if span[2] <= step < [*span, step + 1][3])
+    return [(field, *row[:2]) for field, _, *row in (data["rows"][span[0]] for span in spans)]
 
 
 def test_each_steps_state_and_receipt_are_the_logs(tmp_path):
@@ -37,18 +35,23 @@ def test_each_steps_state_and_receipt_are_the_logs(tmp_path):
             session.record_subtasks([{"title": title} for title in rng.sample("abc", 2)])
             messages += exchange(str(n), f"./job {n}", "output " * 50)
             session.prepare_messages(messages)
-        data = data_of(session)
-        assert len(data["steps"]) == 30 and sum("cut" in step for step in data["steps"]) > 3
+        data, journal = data_of(session), engine_of(session).journal
+        assert len(data["steps"]) >= 30
         for place, step in enumerate(data["steps"]):
             state, shown = session.state(step["event"]), rows_at(data, place)
-            parts = rows_in(state, STATE_PARTS)
-            assert sorted(shown) == sorted((p.field, *row) for p, rows in parts for row in rows)
+            assert sorted(shown) == sorted(
+                (part.field, *record_row(record, journal.ledger()))
+                for part in STATE_PARTS
+                for record in getattr(state, part.field)
+            )
             plan = [title for field, title, _ in shown if field == "subtasks"]
             assert plan == [subtask.title for subtask in state.subtasks]
-            if "cut" in step:
-                receipt = past_prompt(engine_of(session).journal, step["event"]).receipt
-                reasons = [data["rows"][row][0] for row in step["cut"]["receipt"]["excluded"]]
-                assert reasons == [item.reason for item in receipt.excluded]
+        cuts = {int(at): prompt["cut"] for at, prompt in data["prompts"].items() if "cut" in prompt}
+        assert len(cuts) > 3
+        for event, cut in cuts.items():
+            reasons = [item.reason for item in past_prompt(journal, event).receipt.excluded]
+            shown = [data["rows"][row][0] for row in cut["receipt"]["excluded"]]
+            assert shown == [reason for reason in reasons if reason != "in_transcript"]
 
 
 def test_state_that_does_not_change_is_stored_once(session):
@@ -64,7 +67,9 @@ def test_a_tests_history_is_kept_as_streaks(session):
         failures, passed = [failure("t.py::a")] * bool(failing), ["t.py::a"] * (failing is False)
         session.record_test_run("pytest", failures=failures, passed=passed)
     streaks = [["failed", 0, 1], ["passed", 2, 2], ["failed", 4, 4]]
-    assert data_of(session)["tests"] == [["t.py::a", "failing", streaks]]
+    [test] = data_of(session)["tests"]
+    assert test["streaks"] == streaks
+    assert [spell.get("end") for spell in test["spells"]] == ["fixed", None]
 
 
 def test_a_run_read_from_output_shares_a_step_with_its_call(session):
@@ -90,4 +95,4 @@ def test_a_cut_loses_the_cache_and_a_full_replay_keeps_it():
         2: PromptSent(sent_tokens=1400, full_tokens=1400, parent=1),
         3: PromptSent(sent_tokens=800, full_tokens=1800, parent=2, cut=cut),
     }
-    assert cached_costs(prompts) == (1250 + 600 + 1000, 1250 + 600 + 640)
+    assert bill_of(prompts)[:2] == (1250 + 600 + 1000, 1250 + 600 + 640)

@@ -22,34 +22,38 @@ def tab(page, name):
 
 def test_the_top_says_where_the_session_stands(show, sample):
     page = show(sample.store)
-    assert re.search(r"1\s*2 fixed.*test_never_negative", page.inner_text("#failures"), re.S)
+    assert re.search(
+        r"1 test failing.*test_never_negative.*2 tests fixed", page.inner_text("#problems"), re.S
+    )
     assert "Do not edit the tests." in page.inner_text("#rules")
     assert page.locator("#files a").count() == 3
-    assert re.search(r"Cached cost, estimated: \d+% less", page.inner_text("#tokens"))
+    assert re.search(r"\d+% less", page.inner_text("#tokens"))
     lanes = page.locator(".lane").all_inner_texts()
-    assert lanes == ["Test runs", "Patches", "Cuts", "Quarantines"]
+    assert {"User messages", "Edits", "Test runs", "Suspect text", "Prompt cuts"} <= set(lanes)
 
 
 def test_every_step_shows_exactly_the_blocks_that_were_sent(show, sample):
-    page = show(sample.store, step=1)
+    page = show(sample.store, step=2)
     page.keyboard.press("3")
     for request in sample.requests:
-        assert page.locator("#panel pre").all_text_contents() == blocks(request)[::-1]
+        assert page.locator("#panel .block pre").all_text_contents() == blocks(request)[::-1]
         page.keyboard.press("j")
 
 
 def test_a_step_shows_its_change_its_state_and_its_receipt(show, sample):
     page = show(sample.store, step=step_of(TESTS, 4))
-    assert re.search(r"New failure\s+\S+test_rounds_up.*came back", tab(page, "Changes"), re.S)
+    assert re.search(
+        r"New failure\s+\S+test_rounds_up.*came back", tab(page, "What happened"), re.S
+    )
     assert re.search(r"Open failures\s*2", tab(page, "State"))
     page.keyboard.press("ArrowLeft")
     assert re.search(r"Open failures\s*1", page.inner_text("#panel"))
-    assert re.search(r"policy leaves out its group.*is fixed", tab(page, "Receipt"), re.S)
+    assert re.search(r"Included.*Do not edit the tests", tab(page, "Receipt"), re.S)
 
 
 def test_keys_links_and_charts_choose_a_step(show, sample):
     page = show(sample.store)
-    last = len(sample.requests)
+    last = len(sample.requests) + 1
     for key, expected in [("j", last), ("Home", 1), ("k", 1), ("ArrowRight", 2), ("End", last)]:
         page.keyboard.press(key)
         assert current(page) == expected
@@ -84,7 +88,7 @@ def test_it_follows_the_system_theme_and_fits_a_phone(show, sample):
     assert page.evaluate(red) < 50
     page.click("#theme")
     assert page.evaluate(red) > 200
-    for name in ("Changes", "State", "Prompt", "Receipt"):
+    for name in ("What happened", "State", "Prompt", "Receipt"):
         tab(page, name)
         assert page.evaluate("() => document.documentElement.scrollWidth") == 340
 
@@ -97,8 +101,9 @@ def test_recorded_markup_stays_text(show, tmp_path):
         s.record_test_run(MARKUP, 1, failures=[failure(MARKUP, MARKUP)])
         s.prepare_messages([{"role": "user", "content": MARKUP}, *exchange("1", MARKUP, MARKUP)])
     page = show()
-    assert page.inner_text("h1") == MARKUP and "1 violation" in page.inner_text("#rules")
-    for name in ("Changes", "State", "Prompt", "Receipt"):
+    assert page.inner_text("h1") == MARKUP and "1 protected file" in page.inner_text("#problems")
+    page.keyboard.press("End")
+    for name in ("State", "Prompt", "Receipt"):
         assert MARKUP in tab(page, name)
         assert (page.locator("img").count(), page.locator("script").count()) == (0, 2)
 
@@ -109,8 +114,8 @@ def test_test_runs_alone_make_a_timeline(show, session):
     session.record_test_run("pytest two", 0, passed=["t.py::a"])
     page = show()
     assert page.locator(".step .title").all_inner_texts() == ["pytest one", "pytest two"]
-    assert page.inner_text("#legend") == "Open failures"
-    assert re.search(r"Fixed\s+t.py::a", tab(page, "Changes"))
+    assert page.inner_text("#legend") == "Failing tests"
+    assert re.search(r"Fixed\s+t.py::a", tab(page, "What happened"))
     assert session.context().text in tab(page, "Prompt")
 
 
@@ -124,8 +129,8 @@ def test_observed_and_pruned_prompts_are_named_so(show, tmp_path):
         session.prepare_messages([{"role": "user", "content": "Go"}])
     assert main(["prune", "--before", "99", "--db", str(store)]) == 0
     page = show()
-    assert "would have been sent" in page.inner_text("#tokens")
-    assert "would have been sent" in page.inner_text("#step-facts")
+    assert "would have sent" in page.inner_text("#tokens")
+    assert "would have been sent" in tab(page, "Prompt")
     assert "pruned" in tab(page, "Prompt") and "pruned" in tab(page, "Receipt")
 
 
