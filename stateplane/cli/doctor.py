@@ -20,7 +20,9 @@ from stateplane_core.base.errors import StatePlaneError
 from stateplane_core.base.locations import store_file
 from stateplane_core.base.spool import Spool, spools_of
 from stateplane_core.base.text import counted
+from stateplane_core.log.journal import Journal
 from stateplane_core.log.verification import verify
+from stateplane_core.recording.repository_rules import rules_note
 from stateplane_core.store import label_of
 from stateplane_core.store.address import is_postgres
 
@@ -119,6 +121,10 @@ def _store(call: Invocation) -> Iterator[Finding]:
             events, problems = verify(store, name)
             text = problems[0] if problems else f"is whole, with {counted(events, 'event')}"
             yield Finding("store", "fault" if problems else "ok", f'session "{name}" {text}')
+            journal = Journal(store, name, call.workspace_id)
+            is_in_use = name == call.hooks_session and events and not problems
+            if is_in_use and (differs := rules_note(journal, project_root())):
+                yield Finding("rules", "note", differs)
     except StatePlaneError as error:
         yield Finding("store", "fault", str(error))
 

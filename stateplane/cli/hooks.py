@@ -18,6 +18,7 @@ from stateplane_core.base.spool import LOOKOUT, spools_of, write_whole
 from stateplane_core.base.text import counted
 from stateplane_core.engine import Engine
 from stateplane_core.events.payloads import ConstraintSet
+from stateplane_core.workspace.rules_file import KEY_PREFIX
 
 
 def hooks(call: Invocation) -> Result:
@@ -116,16 +117,19 @@ def _new_task(call: Invocation) -> Result:
     new = call.arguments.session or next(n for n in _task_names(len(names) + 1) if n not in names)
     rules = [
         ConstraintSet(**rule.model_dump(include=set(ConstraintSet.model_fields)))
-        for rule in call.writable(name=old).settled().state().constraints
+        for rule in call.writable(name=old, takes_rules=False).settled().state().constraints
+        # A new session reads those of stateplane.toml for itself.
+        if not rule.key.startswith(KEY_PREFIX)
     ]
     engine = call.writable(name=new, watching=True)
     engine.recorder.sync_disk(then=rules)
+    kept = len(engine.journal.state().constraints)
     _record_to(project_root(), engine)
     line = (
-        f'Started session "{new}", with {counted(len(rules), "rule")} and nothing else. Begin '
+        f'Started session "{new}", with {counted(kept, "rule")} and nothing else. Begin '
         f"a new conversation in the host. `--session {old}` still shows the last task."
     )
-    return Result({"session": new, "previous": old, "rules": len(rules)}, [line])
+    return Result({"session": new, "previous": old, "rules": kept}, [line])
 
 
 def _check_is_ours_to_name(call: Invocation) -> None:

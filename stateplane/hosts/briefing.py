@@ -103,10 +103,15 @@ class Briefing:
             for failure in (*change.failures_opened, *change.failures_changed)
             if failure.source == "plugin" and failure.test_id.rpartition("::")[2] not in seen
         ]
-        if not (users or change.violations_added or hidden):
+        dismissed = [
+            self._as_data(f"The user dismissed this {item.kind}: {item.name}")
+            for item in change.dismissed[-_MOST_LINES:]
+            if told.event and item.kind in ("failure", "error", "violation")
+        ]
+        if not (users or change.violations_added or hidden or dismissed):
             return None
         head = [UPDATE_HEADER, NOT_A_REQUEST, *[_PUT_BACK] * bool(change.violations_added)]
-        return _fitted(head, users, self._open(change.violations_added, hidden))
+        return _fitted(head, users, [*self._open(change.violations_added, hidden), *dismissed])
 
     def before_stopping(self, violations: Sequence[Violation], failures: Sequence[Failure]) -> str:
         head = [

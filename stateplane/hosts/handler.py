@@ -27,10 +27,12 @@ from stateplane_core.base.text import one_line
 from stateplane_core.capture.host_text import own_words
 from stateplane_core.context.policy import StatePlaneContextPolicy
 from stateplane_core.engine import Engine
+from stateplane_core.recording.repository_rules import take_up_rules
 from stateplane_core.recording.spooled import owner_mark
 from stateplane_core.state.conversations import standing_requests
 from stateplane_core.state.records import State
 from stateplane_core.store import sqlite_file
+from stateplane_core.workspace.rules_file import RulesFileError
 
 Answer = dict[str, Any]
 
@@ -48,7 +50,9 @@ class Handler:
     def answer(self) -> Answer | None:
         engine, event = self._engine, self._event
         self._spool.write(OWNER, owner_mark(engine.journal))
+        for_user = None
         with self._writing():
+            for_user = self._take_up_rules()
             engine.settle()
         posting = Posting(self._spool, engine.journal.store.label)
         if root := engine.recorder.root:
@@ -63,7 +67,16 @@ class Handler:
         if not self.fault:
             is_told = self._conversation.told == state.event or not self._news(state)
             posting.post(state, event.conversation if is_told else None)
+        if for_user and event.name == events.START:
+            return {**(answer or {}), "systemMessage": f"stateplane: {one_line(for_user, 1000)}"}
         return answer
+
+    def _take_up_rules(self) -> str | None:
+        journal, workspace = self._engine.journal, self._engine.recorder.workspace
+        try:
+            return take_up_rules(journal, Path(self._spool.root), workspace)
+        except RulesFileError as error:
+            return f"{error} Its rules do not hold until that is put right."
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
@@ -115,11 +128,12 @@ class Handler:
 
     def _objection(self, state: State) -> Answer | None:
         conversation = self._conversation
-        failures = failures_to_mention(state, self._request(), conversation.since)
+        journal, since = self._engine.journal, conversation.since
+        failures = failures_to_mention(journal, state, self._request(), since)
         # A new request about a failure, or a new change to a protected file, is a new matter.
         matters = [
             *(f"{violation.path} {violation.event}" for violation in state.violations),
-            *(f"{failure.test_id} {conversation.since}" for failure in failures),
+            *(f"{failure.test_id} {since}" for failure in failures),
         ]
         is_new = not set(matters) <= set(conversation.objections)
         if not is_new or self._event.fields.get("stop_hook_active"):
@@ -150,7 +164,8 @@ def handle(data: bytes) -> tuple[Answer | None, Exception | None]:
     with ExitStack() as cleanup:
         call = Invocation(Namespace(db=None, session=None, workspace_id=None), cleanup)
         policy = StatePlaneContextPolicy(remember_words=remembers_words())
-        handler = Handler(event, spool, call.writable(watching=True, policy=policy))
+        engine = call.writable(watching=True, takes_rules=False, policy=policy)
+        handler = Handler(event, spool, engine)
         return handler.answer(), handler.fault
 
 

@@ -106,7 +106,8 @@ def _handled(spool: Spool, data: bytes) -> tuple[bytes, str]:
 
 
 def _answer(spool: Spool | None, answer: bytes, fault: str) -> None:
-    if fault:
+    # Codex drops a denial that has a key which it does not expect, so the warning waits.
+    if fault and b'"permissionDecision"' not in answer:
         import json
         from contextlib import suppress
 

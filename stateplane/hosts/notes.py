@@ -42,7 +42,10 @@ def remembers_words() -> bool:
 
 def _is_notice(event: Event) -> bool:
     """Claude Code tells of a finished background job in the user's name."""
-    return event.text("prompt").lstrip().startswith("<task-notification>")
+    from stateplane_core.capture.host_text import own_words
+
+    prompt = event.text("prompt")
+    return "<task-notification>" in prompt and not own_words(prompt)
 
 
 def _call(host: str, event: Event, folder: str | None) -> dict[str, Any]:

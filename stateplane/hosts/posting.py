@@ -48,7 +48,8 @@ class Posting:
 
     def post(self, state: State, told: str | None) -> None:
         """`told` is a conversation that has just heard all that this state has for it."""
-        groups = (state.constraints, state.goals, state.violations, state.open_failures[-1:])
+        newest = (state.open_failures[-1:], state.dismissed[-1:])
+        groups = (state.constraints, state.goals, state.violations, *newest)
         news = fingerprint(*(str(record.event) for group in groups for record in group))
         before = Lookout(self._spool).seen
         others = before["told"] if before.get("news") == news else []

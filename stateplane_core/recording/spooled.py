@@ -76,6 +76,7 @@ class Spooled:
 
     def _record(self, recorder: "Recorder", name: str, note: Any, *, look: bool) -> None:
         from stateplane_core.capture.call import tool_call
+        from stateplane_core.capture.notifications import notifications_in
         from stateplane_core.recording.words import Words, record_words
 
         conversation, kind = mend(note["conversation"]), note["kind"]
@@ -83,9 +84,11 @@ class Spooled:
         if kind == "call":
             call = note["call"]
             key = fingerprint(conversation, call["call_id"] or name, call["output"])
-            made = tool_call(**call, key=key)
-            recorder._record(made, recorder.read(made), origin, look=look)
-        elif kind != "notice":
+            recorder.record_call(tool_call(**call, key=key), origin, look=look)
+        elif kind == "notice":
+            for ended in notifications_in(note["text"]):
+                recorder.record_call(ended, origin, look=False)
+        else:
             words = Words(kind, note["text"], conversation, mark=name)
             record_words(self._journal, [words], origin, keep=True)
 

@@ -203,3 +203,26 @@ def test_words_can_be_kept_off_the_disk(cli, agent, monkeypatch):
     agent.stop("A private answer.")
     assert kinds(cli, "user_said", "agent_said") == []
     assert "private" not in agent.start()
+
+
+def test_a_background_run_is_recorded_when_the_host_tells_of_its_end(agent, state, tmp_path):
+    output = tmp_path / "tasks" / "b7k2.output"
+    output.parent.mkdir()
+    output.write_text(failing_output())
+    started = {"tool_response": {"stdout": "", "backgroundTaskId": "b7k2"}}
+    agent.call("Bash", {"command": "pytest -q", "run_in_background": True}, lambda: started)
+    assert state()["test_runs"] == []
+    agent.ask(
+        f"<task-notification>\n<task-id>b7k2</task-id>\n<output-file>{output}</output-file>\n"
+        '<status>failed</status>\n<summary>Background command "pytest -q" failed with exit code 1'
+        "</summary>\n</task-notification>"
+    )
+    assert [failure["name"] for failure in state()["open_failures"]] == ["test_add"]
+
+
+def test_a_dismissal_is_told_once(cli, agent):
+    agent.shell("echo >> tests/test_calc.py")
+    cli("dismiss", "tests/test_calc.py")
+    assert "dismissed this violation: tests/test_calc.py" in context_in(agent.ran("ls"))
+    assert agent.ran("ls") is None and agent.stop() is None
+    assert RULE in denial_in(agent.write("tests/test_calc.py", ""))

@@ -42,6 +42,9 @@ def test_a_test_that_the_agent_broke_is_told_without_the_old_one(agent):
         ("Make the suite pass", "other.py", True),
         ("test_add does not pass, please fix it", None, True),
         ("Répare l'addition.", "calc.py", True),
+        ("Add support for negative numbers to add().", "calc.py", True),
+        ("Add the missing case to the calculator.", "calc.py", True),
+        ("Please add a mul function to calc.py.", "calc.py", False),
         ("Why does test_add fail?", None, False),
         ("Add a greeting.", "other.py", False),
         ("Add a greeting, and write tests for it.", "other.py", False),
@@ -66,3 +69,31 @@ def test_what_the_user_broke_between_turns_is_not_laid_on_the_agent(agent):
     agent.ran("pytest -q", failing_output(), 1)
     agent.write("greeting.py", "x = 1\n")
     assert agent.stop() is None
+
+
+def test_a_test_that_it_broke_is_told_though_it_edited_the_file_again(agent):
+    agent.ask("Rename the helper.")
+    agent.ran("pytest -q", PASSED)
+    agent.write("helper.py", "x = 1\n")
+    agent.ran("pytest -q", failing_output(), 1)
+    agent.write("helper.py", "x = 2\n")
+    assert "test_add" in agent.stop()["reason"]
+
+
+def test_a_failure_that_the_user_dismissed_holds_nothing_up(cli, agent):
+    agent.ask("Fix the failing test.")
+    agent.ran("pytest -q", failing_output(), 1)
+    cli("dismiss", "test_add")
+    assert agent.stop() is None
+
+
+@pytest.mark.parametrize(
+    ("request_", "is_told"), [("Fix TestTotal.", True), ("Fix the greeting.", False)]
+)
+def test_another_runners_failure_is_weighed_in_the_same_way(agent, request_, is_told):
+    output = "--- FAIL: TestTotal (0.00s)\n    cart_test.go:9: got 1\nFAIL\nFAIL\tshop\t0.002s\n"
+    agent.ask(request_)
+    agent.ran("go test ./...", output, 1)
+    agent.write("greeting.go", "package shop\n")
+    agent.ran("go test ./...", output, 1)
+    assert ("TestTotal" in str(agent.stop())) == is_told
