@@ -59,9 +59,9 @@ def replay(job: Job) -> Replayed:
         ablates = any("exclude_groups" in options for _, options in others)
         usages[base] = _stateplane(run, options, note_groups if ablates else lambda _: None)
         for name, options in others:
-            is_idle = list(options) == ["exclude_groups"] and exercised.isdisjoint(
-                *options.values()
-            )
+            # Leaving out a group that never had a line changes nothing.
+            left_out = options.get("exclude_groups", ())
+            is_idle = bool(left_out) and exercised.isdisjoint(left_out)
             usages[name] = usages[base] if is_idle else _stateplane(run, options, lambda _: None)
     if job.with_peers:
         # The frameworks take seconds to import.

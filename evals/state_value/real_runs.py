@@ -23,7 +23,9 @@ def run(suite: str, names: Sequence[str], seed: int, folder: Path, prices: Price
     traces = traces_in(folder)
     if suite == "smoke":
         traces = sorted(traces, key=lambda trace: len(trace.messages))[:_SMOKE_RUNS]
-    policies = {name: INTERVENTIONS[name] for name in names} | HISTORIES
+    told = {"cache_read_price": prices.read, "cache_write_price": prices.write}
+    chosen = {name: INTERVENTIONS[name] for name in names} | HISTORIES
+    policies = {name: {**options, **told} for name, options in chosen.items()}
     runs = replay_all(traces, policies, with_peers=True)
     groups = group_values([_trial(run, prices) for run in runs], THRESHOLDS, seed)
     scores = [scores_of(runs, name, BASE, prices, seed) for name in runs[0].usages]

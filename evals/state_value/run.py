@@ -1,7 +1,6 @@
 """Measure which groups of state help, hurt or waste tokens. Offline, with no model."""
 
 import argparse
-import math
 import platform
 import sys
 from collections.abc import Sequence
@@ -20,6 +19,7 @@ _PACKAGES = {
     "coding_continuation": ("pytest",),
     "real_traces": ("langchain", "langchain-core", "openai-agents"),
 }
+_HIGHEST_PRICE = 100
 _PRICE_FLAGS = {"read": "cached input", "write": "input that is not cached yet"}
 
 
@@ -43,11 +43,13 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _price(text: str) -> float:
     try:
-        if 0 < float(text) < math.inf:
+        if 0 < float(text) <= _HIGHEST_PRICE:
             return float(text)
     except ValueError:
         pass
-    raise argparse.ArgumentTypeError(f"expected a number above 0, got {text!r}")
+    raise argparse.ArgumentTypeError(
+        f"expected a number above 0, up to {_HIGHEST_PRICE}, got {text!r}"
+    )
 
 
 def _run(options: argparse.Namespace) -> None:

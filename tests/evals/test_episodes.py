@@ -61,10 +61,10 @@ def test_a_reducer_that_ignores_a_kind_of_event_scores_lower(
 ):
     episode = episodes[episode]
     sound = judged(block_of(episode), episode).score.fidelity
-    for name in ("_apply_to_session", "_apply_to_branch", "_apply_to_workspace"):
+    for name in ("_apply_to_session", "_apply_to_branch", "apply_to_workspace"):
 
         def broken(*arguments, real=getattr(reducer, name)):  # noqa: B008
-            if not isinstance(arguments[-1].payload, ignored):
+            if not isinstance(getattr(arguments[1], "payload", arguments[1]), ignored):
                 real(*arguments)
 
         monkeypatch.setattr(reducer, name, broken)
@@ -73,7 +73,7 @@ def test_a_reducer_that_ignores_a_kind_of_event_scores_lower(
 
 def test_a_reducer_that_never_closes_a_failure_scores_lower(episodes, monkeypatch):
     episode = episodes["long_plan-00"]
-    sound = judged(block_of(episode), episode).score
+    sound = judged(block_of(episode, 600), episode).score
     finish_run = reducer.failures.finish_run
 
     def broken(space, *arguments):
@@ -82,6 +82,6 @@ def test_a_reducer_that_never_closes_a_failure_scores_lower(episodes, monkeypatc
         space.open_failures.update(before | space.open_failures)
 
     monkeypatch.setattr(reducer.failures, "finish_run", broken)
-    scored = judged(block_of(episode), episode).score
+    scored = judged(block_of(episode, 600), episode).score
     assert scored.stale > sound.stale
     assert scored.fidelity < sound.fidelity

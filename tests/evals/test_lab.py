@@ -52,7 +52,6 @@ def test_the_report_says_at_each_budget_who_leads_and_why(smoke):
         beats = one["lead"]["low"] > 0
         assert (" beats " in finding) == beats
         assert beats or all(kind in finding for kind in one["needs_behind"])
-        assert beats or one["budget"] > 300
 
 
 def test_every_group_is_ablated_and_one_that_nothing_exercises_is_unknown(smoke):

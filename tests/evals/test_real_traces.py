@@ -29,7 +29,7 @@ def long_run(steps):
 
 def test_the_backend_scores_a_users_folder_and_writes_none_of_its_text(tmp_path, in_this_process):
     (tmp_path / "long.json").write_text(
-        json.dumps({"source": "Our team", "messages": long_run(31)})
+        json.dumps({"source": "Our team", "messages": long_run(41)})
     )
     flags = ("--backend=real_traces", f"--traces={tmp_path}", "--cache-read-price=0.5")
     flags += ("--interventions=no_episodes,no_risks",)
@@ -41,11 +41,11 @@ def test_the_backend_scores_a_users_folder_and_writes_none_of_its_text(tmp_path,
     scores = scores_in(out)
     full = scores["full transcript"]
     assert (full["sent"], full["billed"], full["blind"]) == (1, 1, 0)
-    assert scores["compact"]["peak"] < full["peak"] * 0.7
+    assert scores["history_tokens=8000"]["peak"] < scores["compact"]["peak"] < full["peak"] * 0.7
     # At its defaults this middleware waits for 100,000 tokens.
     idle = {name for name in PEERS if scores[name]["peak"] == full["peak"]}
     assert idle == {"ContextEditingMiddleware, defaults"}
-    assert scores["trim_messages, 16k"]["blind"] == 1
+    assert scores["trim_messages, 48k"]["blind"] == 1
     assert json_in(out / "metadata.json")["prices"] == {"read": 0.5, "write": 1.25}
     labels = json_in(out / "state_value_summary.json")["labels"]
     assert labels["risks"] == "unknown" != labels["episodes"]
@@ -71,7 +71,7 @@ def test_the_two_caches_differ_when_a_prompt_changes_in_the_middle():
     ("ours", "theirs"),
     [
         ("masked outputs, 20 at a time", "mask, 20 at a time"),
-        ("batched tail, 16k", "batched tail 16k"),
+        ("batched tail, 24k", "batched tail 24k"),
     ],
 )
 def test_the_measures_agree_with_the_reference_script(monkeypatch, ours, theirs):

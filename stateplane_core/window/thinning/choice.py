@@ -1,6 +1,6 @@
 """Choosing the passages, and with them the steps, that are worth their tokens."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -35,11 +35,19 @@ class Bundle(NamedTuple):
     stays: bool = False
 
 
+def best_within(offers: Iterable[Offer], tokens: int) -> Iterator[Offer]:
+    for offer in sorted(offers, key=_best_first):
+        tokens -= offer.tokens
+        if tokens < 0:
+            return
+        yield offer
+
+
 def discount_repeats(bundles: Iterable[Bundle], shown: Collection[str]) -> None:
     """Of passages with the same lines, the best keeps its worth."""
     seen = set(shown)
     offers = [offer for bundle in bundles for offer in bundle.offers if offer.passage.lines]
-    for offer in sorted(offers, key=lambda offer: -offer.worth / offer.tokens):
+    for offer in sorted(offers, key=_best_first):
         lines = offer.passage.lines
         new = len(lines - seen) / len(lines)
         offer.worth *= max(_WORTH_OF_A_REPEAT, new)
@@ -61,6 +69,10 @@ def choose(bundles: Sequence[Bundle], budget: int, least: float) -> list[Bundle]
         else:
             bundles, low = fewer, bar
     return chosen
+
+
+def _best_first(offer: Offer) -> float:
+    return -offer.worth / offer.tokens
 
 
 def _above(bundles: Sequence[Bundle], bar: float) -> tuple[list[Bundle], int]:

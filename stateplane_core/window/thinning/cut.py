@@ -6,14 +6,20 @@ from functools import lru_cache
 from stateplane_core.context.passage_signs import TextKind
 from stateplane_core.transcript.transcript import Transcript
 from stateplane_core.window.thinning.changes import Changes
-from stateplane_core.window.thinning.choice import Bundle, Offer, choose, discount_repeats
+from stateplane_core.window.thinning.choice import (
+    Bundle,
+    Offer,
+    best_within,
+    choose,
+    discount_repeats,
+)
 from stateplane_core.window.thinning.deeds import MOST_CHARS, Deed
 from stateplane_core.window.thinning.essentials import AS_ROOM_ALLOWS, essentials
 from stateplane_core.window.thinning.inputs import Room, Settings, Sources
 from stateplane_core.window.thinning.listing import lines_for, runs_of
 from stateplane_core.window.thinning.outcome import Thinning, WhyKept
 from stateplane_core.window.thinning.passages import lines_in
-from stateplane_core.window.thinning.past import PastStep
+from stateplane_core.window.thinning.past import MARKER_TOKENS, PastStep
 from stateplane_core.window.thinning.ranker import Ranker
 from stateplane_core.window.thinning.roles import Role
 from stateplane_core.window.thinning.signs import Attention
@@ -125,7 +131,11 @@ class Cut:
             is_settled = role and not (part.place and role in AS_ROOM_ALLOWS)
             # The state has the plan and the decisions that stand. Older ones would mislead.
             if not is_settled and not (part.deed and part.deed.reading.branch_payloads):
-                yield from ranker.offers(step, part, attention, self._changes)
+                offers = ranker.offers(step, part, attention, self._changes)
+                # An output that was clipped when it was first sent must not come back longer.
+                as_sent = step.sent_tokens[part.deed] if part in step.results and part.deed else 0
+                is_clipped = 0 < as_sent < part.tokens
+                yield from best_within(offers, as_sent - MARKER_TOKENS) if is_clipped else offers
 
     def _thin(
         self,

@@ -51,7 +51,11 @@ def test_a_skill_and_an_answer_outlast_160_file_views_by_default(open_session):
         read(".cursor/rules/style.mdc", RULES),
         read("TASK.md", RULES),
         shell("cd /repo && sed -n 1,200p CLAUDE.md", RULES),
-        ("exec", {"input": 'await tools.exec_command({cmd: "cat skills/a/SKILL.md"})'}, RULES),
+        (
+            "exec",
+            {"input": 'text((await tools.exec_command({cmd: "cat skills/a/SKILL.md"})).output)'},
+            f"Script completed\nWall time 0.1 seconds\nOutput:\n\n{RULES}",
+        ),
         ("AskUserQuestion", {"questions": [{"question": "Drop it? " * 80}]}, ANSWER),
         ("request_user_input", {"question": "Drop it?"}, ANSWER),
         shell("dropdb shop", f"The tool use was rejected. To proceed, the user said:\n{ANSWER}"),
