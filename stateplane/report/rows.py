@@ -157,8 +157,6 @@ def _history(failure: r.Failure) -> Iterator[str]:
         yield "flaky"
     if failure.status != "open":
         return
-    if failure.preexisting:
-        yield "failed before the first edit"
     if failure.skipped:
         yield "now skipped, not fixed"
     if failure.regressed:
@@ -167,6 +165,8 @@ def _history(failure: r.Failure) -> Iterator[str]:
     if failure.tried:
         edits = [f"{counted(edits.count, 'edit')} to {edits.path}" for edits in failure.tried]
         yield f"same error after {listed(edits)}"
+    if failure.preexisting:
+        yield "failed before the first edit"
 
 
 def _file(file: r.TouchedFile | p.FileChanged) -> Row:
