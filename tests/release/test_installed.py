@@ -64,3 +64,15 @@ def test_without_extras_each_missing_part_names_its_extra(tmp_path):
     }.items():
         code, output = run(*command)
         assert code and f"[{extra}]" in output, output
+
+
+# 6.2.4 also brings back a pluggy that has no `wrapper` option.
+@pytest.mark.parametrize("version", ["6.2.4", "6.2.5", "7.4.4"])
+def test_an_old_pytest_runs_as_before_and_is_told_once_if_it_asks(tmp_path, version):
+    run = install(tmp_path, "wheel", "")
+    uv("pip", "install", "--python", tmp_path / "environment", f"pytest=={version}")
+    code, output = run("pytest", "-q")
+    assert (code, "1 failed" in output, "stateplane" in output) == (1, True, False), output
+    code, output = run("pytest", "-q", "--stateplane-session=x")
+    warning = f"not recorded: the plugin needs pytest 8 or later, and this is {version}"
+    assert (code, "1 failed" in output, output.count(warning)) == (1, True, 1), output
