@@ -21,6 +21,7 @@ JOBS = {
     "cold-context": "growth:cold",
     "workspace": "workspace:measure",
     "disk": "disk:measure",
+    "upkeep": "upkeep:measure",
     "postgres": "fleet:measure",
     "limits": "limits:measure",
 }

@@ -12,6 +12,11 @@ def append_event(journal: Journal, call: Call) -> None:
 
 
 def append_event_with_output(journal: Journal, call: Call) -> None:
+    event, texts = with_output(call)
+    journal.write(lambda _: [event], blobs=texts)
+
+
+def with_output(call: Call) -> tuple[ToolCalled, dict[str, str]]:
     """With the two keys and the searchable output that a recorded call has."""
     evidence = fingerprint(call.output)
     event = ToolCalled(
@@ -21,4 +26,4 @@ def append_event_with_output(journal: Journal, call: Call) -> None:
         key=evidence,
         evidence=evidence,
     )
-    journal.write(lambda _: [event], blobs={evidence: call.output})
+    return event, {evidence: call.output}

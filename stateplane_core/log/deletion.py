@@ -18,6 +18,7 @@ def require_session(store: Store, session: str) -> int:
 
 def delete_session(store: Store, session: str) -> int:
     """Delete a session with all that is stored for it, and count its events."""
+    store.finish_deleting()
     events = require_session(store, session)
     store.delete_session(session)
     return events

@@ -75,7 +75,7 @@ def export_session(store: Store, session: str, out: TextIO) -> int:
 
 
 def import_session(store: Store, export: CheckedExport, session: str | None = None) -> Import:
-    """Add an export, whole or not at all, under `session` or else the name that it had.
+    """Add an export under `session` or else the name that it had.
 
     Events that the session holds already are passed over, so a second import changes nothing, and
     a later export of the same log adds only its new events. A different log is refused.
@@ -101,7 +101,7 @@ def import_session(store: Store, export: CheckedExport, session: str | None = No
             {key: number for key, number in whole.keys.items() if number > held},
         )
 
-    store.append(name, 0, rest)
+    store.append_all(name, rest)
     store.create_session(name)
     if ledger and held < count:
         snapshots.save(store, name, ledger, whole.events[-1].hash)

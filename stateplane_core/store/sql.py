@@ -16,6 +16,9 @@ from stateplane_core.store.terms import holds, query_terms
 
 SESSION_ID = "(SELECT id FROM @sessions WHERE name = ?)"
 
+# It starts the name of a session that is half imported or half deleted. Users' names are printable.
+HIDDEN = "\x01"
+
 _LAST_NUMBER = 2**63 - 1
 _PAGE = 500
 _BLOB_PAGE = 16
@@ -56,7 +59,15 @@ class Store(ABC):
         """The hashes of the searchable blobs that may hold these terms, newest first."""
 
     def sessions(self) -> list[SessionInfo]:
-        return sorted(map(SessionInfo._make, self._rows("SELECT name, head FROM @sessions")))
+        rows = self._rows("SELECT name, head FROM @sessions")
+        return sorted(SessionInfo(name, head) for name, head in rows if not name.startswith(HIDDEN))
+
+    def append_all(self, session: str, build: Callable[[list[StoredEvent]], Batch]) -> None:
+        """Like `append` from the log's start, for a batch of any size."""
+        self.append(session, 0, build)
+
+    def finish_deleting(self) -> None:  # noqa: B027
+        """For a store whose deletions can be interrupted."""
 
     def create_session(self, session: str) -> None:
         """Does nothing if it exists."""
@@ -101,7 +112,8 @@ class Store(ABC):
     def has_key(self, key: str) -> bool:
         """Whether any session has it."""
         found = "EXISTS (SELECT 1 FROM @lookups WHERE session = s.id AND key = ?)"
-        return bool(self._rows(f"SELECT 1 FROM @sessions s WHERE {found} LIMIT 1", key_hash(key)))
+        names = self._rows(f"SELECT name FROM @sessions s WHERE {found}", key_hash(key))
+        return any(not name.startswith(HIDDEN) for (name,) in names)
 
     def index(self, session: str) -> Index:
         # One statement, because a writer moves keys and blobs on to newer events.

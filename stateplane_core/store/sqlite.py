@@ -8,7 +8,7 @@ from typing import Any
 
 from stateplane_core.base.errors import StoreError
 from stateplane_core.events.stored import StoredEvent
-from stateplane_core.store import sqlite_index
+from stateplane_core.store import sqlite_index, sqlite_upkeep
 from stateplane_core.store.packing import compress
 from stateplane_core.store.records import Batch, Blob
 from stateplane_core.store.sql import Store
@@ -35,23 +35,35 @@ class SqliteStore(Store):
             if batch.events:
                 self._write(connection, session, after + len(missed), batch, _compressed(batch))
 
+    def append_all(self, session: str, build: Callable[[list[StoredEvent]], Batch]) -> None:
+        sqlite_upkeep.sweep(self._file)
+        held = self._missed(session, 0)
+        batch = build(held)
+        name = session if held else sqlite_upkeep.name_for_import()
+        try:
+            is_whole = all(
+                self._append_if_at(name, piece.events[0].number - 1, piece)
+                for piece in sqlite_upkeep.pieces(batch)
+            )
+            if batch.events and not held:
+                is_whole = is_whole and sqlite_upkeep.reveal(self._file, name, session)
+        finally:
+            if not held:
+                with suppress(StoreError):
+                    self.delete_session(name)
+        if not is_whole:
+            raise StoreError(
+                f"{self._naming(session)} was written to during the import. Import it again."
+            )
+
     def delete_session(self, session: str) -> None:
-        with self._file.writing() as connection:
-            if (owner := self._id(session)) is None:
-                return
-            sqlite_index.delete_blobs(connection, "session = ?", [owner])
-            for table in ("events", "lookups", "snapshots"):
-                connection.execute(f"DELETE FROM {table} WHERE session = ?", (owner,))
-            connection.execute("DELETE FROM sessions WHERE id = ?", (owner,))
-        self._shrink()
+        sqlite_upkeep.delete_session(self._file, session)
 
     def prune(self, session: str, before: int) -> int:
-        with self._file.writing() as connection:
-            old = "session = ? AND number < ?"
-            count = sqlite_index.delete_blobs(connection, old, [self._id(session), before])
-        if count:
-            self._shrink()
-        return count
+        return sqlite_upkeep.prune(self._file, session, before)
+
+    def finish_deleting(self) -> None:
+        sqlite_upkeep.sweep(self._file)
 
     def close(self) -> None:
         self._file.close()
@@ -112,13 +124,6 @@ class SqliteStore(Store):
         if blobs:
             sqlite_index.catch_up_if_due(connection, max(map(len, blobs)))
         return True
-
-    def _shrink(self) -> None:
-        # What was deleted is overwritten already. This gives the space back and empties the
-        # write-ahead log, unless the disk is full or another process is in the way.
-        for statement in ("VACUUM", "PRAGMA wal_checkpoint(TRUNCATE)"):
-            with suppress(StoreError):
-                self._rows(statement)
 
 
 def _compressed(batch: Batch) -> list[bytes]:

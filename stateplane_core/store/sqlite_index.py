@@ -13,13 +13,16 @@ from stateplane_core.store.terms import ANY, index_terms, is_candidate
 
 _MOST_WAITING = 32
 _LARGEST_WAITING = 20_000
+_BYTES_AT_ONCE = 500_000
+_PAGES_AT_ONCE = 100
+_MERGE = "INSERT INTO blob_terms (blob_terms, rank) VALUES ('merge', ?)"
 _WAITING = "FROM blobs WHERE id > (SELECT blob FROM indexed)"
 
 
 def catch_up_if_due(connection: sqlite3.Connection, largest_new: int) -> None:
     [(count,)] = connection.execute("SELECT (SELECT max(id) FROM blobs) - blob FROM indexed")
     if count >= _MOST_WAITING or largest_new > _LARGEST_WAITING:
-        _catch_up(connection)
+        catch_up(connection)
 
 
 def candidates(file: SharedConnection, owner: int, terms: Sequence[str]) -> list[str]:
@@ -35,38 +38,50 @@ def candidates(file: SharedConnection, owner: int, terms: Sequence[str]) -> list
     return [hash for _, hash, data in rows if not data or is_candidate(expand(data) or "", terms)]
 
 
-def delete_blobs(connection: sqlite3.Connection, where: str, parameters: Sequence[object]) -> int:
-    """Delete these blobs and every trace of them in the index, and count them."""
-    _catch_up(connection)
-    damaged = False
-    select = f"SELECT id, session, data FROM blobs WHERE {where} AND searchable"
-    for row, owner, data in connection.execute(select, parameters):
-        if (text := expand(data)) is None:
-            damaged = True
-            break
+def catch_up(connection: sqlite3.Connection) -> bool:
+    """Take in some of the texts that wait. False if that was all of them."""
+    select = f"SELECT id, session, searchable, data {_WAITING} ORDER BY id"
+    last, size = None, 0
+    for last, owner, searchable, data in connection.execute(select):
+        if searchable:
+            terms = _owned(owner, index_terms(expand(data) or ""))
+            connection.execute("INSERT INTO blob_terms (rowid, terms) VALUES (?, ?)", (last, terms))
+            if (size := size + len(data)) > _BYTES_AT_ONCE:
+                break
+    if last is not None:
+        connection.execute("UPDATE indexed SET blob = ?", (last,))
+    return size > _BYTES_AT_ONCE
+
+
+def delete_blob(connection: sqlite3.Connection, blob: int) -> None:
+    indexed = "SELECT session, data FROM blobs, indexed WHERE id = ? AND searchable AND id <= blob"
+    for owner, data in connection.execute(indexed, (blob,)).fetchall():
         # An index without content must be told the terms that it is to forget.
-        connection.execute(
-            "INSERT INTO blob_terms (blob_terms, rowid, terms) VALUES ('delete', ?, ?)",
-            (row, _owned(owner, index_terms(text))),
-        )
-    count = connection.execute(f"DELETE FROM blobs WHERE {where}", parameters).rowcount
-    if damaged:
-        connection.execute("INSERT INTO blob_terms (blob_terms) VALUES ('delete-all')")
-        connection.execute("UPDATE indexed SET blob = 0")
+        if (text := expand(data)) is not None:
+            connection.execute(
+                "INSERT INTO blob_terms (blob_terms, rowid, terms) VALUES ('delete', ?, ?)",
+                (blob, _owned(owner, index_terms(text))),
+            )
+        else:
+            connection.execute("INSERT INTO blob_terms (blob_terms) VALUES ('delete-all')")
+            connection.execute("UPDATE indexed SET blob = 0")
+    connection.execute("DELETE FROM blobs WHERE id = ?", (blob,))
     # The ids of the newest blobs may be used again, so the mark must move back too.
-    _catch_up(connection)
-    if count:
-        # Until its segments are merged, the index still spells out the forgotten terms.
-        connection.execute("INSERT INTO blob_terms (blob_terms) VALUES ('optimize')")
-    return count
+    connection.execute(
+        "UPDATE indexed SET blob = min(blob, (SELECT coalesce(max(id), 0) FROM blobs))"
+    )
 
 
-def _catch_up(connection: sqlite3.Connection) -> None:
-    select = f"SELECT id, session, data {_WAITING} AND searchable"
-    for row, owner, data in connection.execute(select):
-        terms = _owned(owner, index_terms(expand(data) or ""))
-        connection.execute("INSERT INTO blob_terms (rowid, terms) VALUES (?, ?)", (row, terms))
-    connection.execute("UPDATE indexed SET blob = (SELECT coalesce(max(id), 0) FROM blobs)")
+def start_merging(connection: sqlite3.Connection) -> None:
+    """Until all its segments are merged, the index still spells out the forgotten terms."""
+    connection.execute(_MERGE, (-_PAGES_AT_ONCE,))
+
+
+def merge(connection: sqlite3.Connection) -> bool:
+    """False once there is nothing left to merge."""
+    before = connection.total_changes
+    connection.execute(_MERGE, (_PAGES_AT_ONCE,))
+    return connection.total_changes - before >= 2
 
 
 def _owned(owner: int, terms: Iterable[str]) -> str:
