@@ -12,6 +12,7 @@ from stateplane.cli.invocation import Invocation
 from stateplane.cli.terminal import Result, note, standard_output
 from stateplane_core.base.errors import InvalidInputError
 from stateplane_core.base.text import counted
+from stateplane_core.log.journal import Journal
 from stateplane_core.log.transfer import export_session
 
 _MB = 1_000_000
@@ -34,6 +35,8 @@ def report(call: Invocation) -> Result:
 
     if not call.named_session:
         call.named_session = call.default_session(prefers_import=True)
+    if call.arguments.workspace_id is None:
+        call.workspace_id = _workspace_with_events(call.existing().settled())
     journal, name = call.journal(), call.arguments.out
     most_mb, outputs = call.arguments.max_mb, not call.arguments.no_outputs
     with _replacing(name, journal.store.label) as out:
@@ -50,6 +53,13 @@ def report(call: Invocation) -> Result:
         note(f"the steps alone take {size / _MB:,.1f} MB, so the page is over {most_mb:,} MB.")
     lines.append(f"Wrote {name}. Open it in a browser.")
     return Result({"session": journal.session_id, "out": name, "usage": usage}, lines)
+
+
+def _workspace_with_events(journal: Journal) -> str:
+    """The page of an empty workspace would say that nothing went wrong."""
+    ledger = journal.ledger()
+    last = None if journal.workspace_id in ledger.workspaces else journal.event(ledger.event)
+    return last.workspace if last else journal.workspace_id
 
 
 @contextmanager

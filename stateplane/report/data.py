@@ -90,7 +90,7 @@ class _Fold:
             "spans": self._lifetimes.spans,
             "runs": self._histories.runs,
             "edits": self._histories.edits,
-            "tests": self._histories.tests(),
+            "failures": self._histories.failures(),
             "rows": list(self._rows.numbers),
             "lines": list(self._prompts.lines),
         }

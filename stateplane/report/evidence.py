@@ -1,10 +1,10 @@
 """What one step shows: the words, each call with its output, and what the call did."""
 
+import math
 from collections.abc import Iterator
 
 from stateplane.report.event_rows import run_tone
-from stateplane.report.labels import event_entry
-from stateplane.report.rows import row_of
+from stateplane.report.labels import event_entry, record_row
 from stateplane.report.steps import Step
 from stateplane.report.tables import Json, Rows, filled
 from stateplane.report.texts import Texts
@@ -22,12 +22,19 @@ class Evidence:
         self._rows = rows
         self._texts = texts
         self._outputs = outputs
+        # By a background command's id, the call that started it.
+        self._started_at: dict[str, int] = {}
 
     def entries(self, step: Step) -> list[Json]:
         """The ledger must be at the step's end."""
-        return [filled(self._entry(event)) for event in _in_reading_order(step)]
+        calls = [event.number for event in step.events if isinstance(event.payload, p.ToolCalled)]
+        last_call = max(calls, default=math.inf)
+        return [
+            filled(self._entry(event, is_after_calls=event.number > last_call))
+            for event in _in_reading_order(step)
+        ]
 
-    def _entry(self, event: Event) -> Json:
+    def _entry(self, event: Event, *, is_after_calls: bool) -> Json:
         match payload := event.payload:
             case p.UserSaid() | p.AgentSaid() | p.HostCompacted():
                 words = self._texts.stored(payload.text, is_telling=True) if payload.text else None
@@ -41,18 +48,29 @@ class Evidence:
                 label = "From git" if payload.incoming else "Edit"
                 return {
                     "kind": "edit",
-                    "row": self._rows.add(label, None, row_of(shown)),
+                    "row": self._rows.add(label, None, record_row(shown, self._ledger)),
+                    "unseen": not payload.confirmed,
+                    "unclaimed": is_after_calls,
                     "diff": self._output(payload.diff, is_telling=True),
                 }
             case p.BranchForked():
                 return {"kind": "rewind", "to": payload.at_event}
         entry = event_entry(event, self._ledger)
-        fields = {"kind": "fact", "row": self._rows.add(entry.kind, entry.tone, entry.row)}
+        fields: Json = {
+            "kind": "fact",
+            "row": self._rows.add(entry.kind, entry.tone, entry.row, payload),
+        }
+        if isinstance(payload, p.TestsRan):
+            fields["run"] = _RUN_MARKS[run_tone(payload)]
         if isinstance(payload, p.Observed):
             fields |= {"event": event.number, "output": self._output(payload.evidence)}
         return fields
 
     def _call(self, event: Event, call: p.ToolCalled) -> Json:
+        resumed = (self._started_at.get(seen.id) for seen in call.processes if seen.command is None)
+        resumes = next(filter(None, resumed), None)
+        started = [seen.id for seen in call.processes if seen.command is not None]
+        self._started_at |= dict.fromkeys(started, event.number)
         return {
             "kind": "call",
             "event": event.number,
@@ -60,7 +78,9 @@ class Evidence:
             "title": one_line(call.summary or call.name),
             "exit": call.exit_code,
             "failed": call.failed,
-            "reads": call.kind == "read",
+            "outcome": call.failed and self._outputs and one_line(call.outcome),
+            "background": bool(started),
+            "resumes": resumes,
             "input": self._output(call.arguments),
             "output": self._output(call.evidence, is_telling=call.failed),
         }

@@ -42,6 +42,10 @@ def record_row(record: object, ledger: Ledger) -> Row:
         case r.Constraint() | p.ConstraintSet():
             protects = record.protects and f"protects {', '.join(record.protects)}"
             return row(record.text, record.strength == "soft" and "a preference", protects)
+        case r.TouchedFile() | p.FileChanged() if not record.confirmed:
+            return row(
+                *row_of(record.model_copy(update={"confirmed": True})), "not checked on disk"
+            )
         case r.Violation():
             unsure = not record.confirmed and "read from a command, and not checked on disk"
             return row(record.path, f"changed against “{_rule(record.key, ledger)}”", unsure)

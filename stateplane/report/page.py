@@ -12,8 +12,8 @@ from stateplane_core.log.journal import Journal
 
 # Each may use what the ones before it define.
 _SCRIPTS = (
-    *("data", "elements", "address", "texts", "failures", "summary", "timeline", "histories"),
-    *("step", "state", "prompt", "detail", "list", "search", "main"),
+    *("data", "elements", "address", "texts", "failures", "problems", "summary", "timeline"),
+    *("histories", "step", "state", "prompt", "detail", "list", "search", "main"),
 )
 
 

@@ -1,14 +1,16 @@
 """The page's shared tables. Each row is stored once, and state only where it changes."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from stateplane.report.labels import record_row
 from stateplane.report.rows import STATE_PARTS, Part, Row, Tone, is_undone
+from stateplane_core.events.payloads import CommandCleared, CommandFailed
 from stateplane_core.state.ledger import Ledger
-from stateplane_core.state.records import Failure, State
+from stateplane_core.state.records import CommandError, Failure, State, error_key
 
 Json = dict[str, Any]
+FailureKey = tuple[Literal["test", "command"], str]
 
 
 def filled(fields: Json) -> Json:
@@ -21,15 +23,21 @@ class Rows:
 
     def __init__(self) -> None:
         self.numbers: dict[tuple[str | int, ...], int] = {}
-        self.tests: dict[str, int] = {}
+        self.failures: dict[FailureKey, int] = {}
 
     def add(self, label: str, tone: Tone | None, row: Row, about: object = None) -> int:
-        """A row about a failure ends with its test's number."""
-        test = (self.test(about.test_id),) if isinstance(about, Failure) else ()
-        return self.numbers.setdefault((label, tone or "", *row, *test), len(self.numbers))
+        """A row about a failure ends with that failure's number."""
+        failure = [self.failure(key)] if (key := _key_of(about)) else []
+        return self.numbers.setdefault((label, tone or "", *row, *failure), len(self.numbers))
 
-    def test(self, test_id: str) -> int:
-        return self.tests.setdefault(test_id, len(self.tests))
+    def failure(self, key: FailureKey) -> int:
+        return self.failures.setdefault(key, len(self.failures))
+
+
+def _key_of(record: object) -> FailureKey | None:
+    if isinstance(record, (CommandError, CommandFailed, CommandCleared)):
+        return "command", error_key(record)
+    return ("test", record.test_id) if isinstance(record, Failure) else None
 
 
 @dataclass

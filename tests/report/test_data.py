@@ -67,7 +67,7 @@ def test_a_tests_history_is_kept_as_streaks(session):
         failures, passed = [failure("t.py::a")] * bool(failing), ["t.py::a"] * (failing is False)
         session.record_test_run("pytest", failures=failures, passed=passed)
     streaks = [["failed", 0, 1], ["passed", 2, 2], ["failed", 4, 4]]
-    [test] = data_of(session)["tests"]
+    [test] = data_of(session)["failures"]
     assert test["streaks"] == streaks
     assert [spell.get("end") for spell in test["spells"]] == ["fixed", None]
 

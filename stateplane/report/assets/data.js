@@ -2,6 +2,7 @@
 
 const data = JSON.parse(document.getElementById("data").textContent);
 const steps = data.steps.map((step) => ({ marks: [], entries: [], outcomes: [], ...step }));
+const tests = data.failures.filter((failure) => "id" in failure);
 const lastStep = steps.length - 1;
 const view = { step: lastStep, tab: "step", theme: "", query: "", filter: "" };
 
@@ -40,15 +41,23 @@ function countBefore(items, test) {
 
 const stepOfEvent = (event) => Math.min(lastStep, countBefore(steps, (step) => step.event >= event));
 
-/** The edits after one event and before another, as [event, path]. */
+const callAt = (event) => callsOf(steps[stepOfEvent(event)]).find((call) => call.event === event);
+
+/** The edits after one event and before another, as [event, path, change]. */
 function editsBetween(after, before = Infinity) {
   const placeOf = (bound) => countBefore(data.edits, ([event]) => event >= bound);
   return data.edits.slice(placeOf(after + 1), placeOf(before));
 }
 
+/** Without those of files that came and went. */
+function lasting(edits) {
+  const [first, last] = [edits.toReversed(), edits].map((all) => new Map(all.map(([, path, change]) => [path, change])));
+  return edits.filter(([, path]) => first.get(path) !== "created" || last.get(path) !== "deleted");
+}
+
 function rowAt(index) {
-  const [label, tone, title, detail, test] = data.rows[index];
-  return { label, tone, title, detail, test: data.tests[test] };
+  const [label, tone, title, detail, failure] = data.rows[index];
+  return { label, tone, title, detail, failure: data.failures[failure] };
 }
 
 /** The rows of state that hold at a step, by their part's field. `since` is the step that each item began at. */
@@ -68,9 +77,14 @@ function piecesOf(id) {
 
 const firstLine = (id) => (piecesOf(id)[0] ?? "").slice(0, 300).replace(/\s+/g, " ").trim();
 
+/** For a narrow place: with no `cd` in front, and only the end of a long absolute path. */
+const brief = (title) => title.replace(/^cd \S+ && /, "").replace(/(?<!\S)(?:\/[^\s/]+){3,}(?=(?:\/[^\s/]+){2})/g, "…");
+
 function titleOf(step) {
-  const [call, ...more] = callsOf(step);
-  if (call) return more.length ? `${call.title} (and ${more.length} more)` : call.title;
+  const calls = callsOf(step);
+  const call = calls.find(({ failed }) => failed) ?? calls[0];
+  const start = call?.resumes && callAt(call.resumes);
+  if (call) return brief(start ? `${start.title} (continued)` : call.title) + (calls.length > 1 ? ` (and ${calls.length - 1} more)` : "");
   if (step.marks.includes("compaction")) return "The host compacted the conversation";
   if (step.marks.includes("rewind")) return "The conversation was rewound";
   const said = step.entries.findLast((entry) => "words" in entry);

@@ -8,7 +8,8 @@ const MOST_MARKS = 300;
 const byId = (id) => document.getElementById(id);
 const number = (value) => value.toLocaleString("en-US");
 const compact = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 }).format;
-const percent = (part, whole) => `${Math.round((100 * part) / (whole || 1))}%`;
+// Nearly all is not 100%.
+const percent = (part, whole) => `${Math.min(part < whole ? 99 : 100, Math.round((100 * part) / (whole || 1)))}%`;
 const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
 const phone = matchMedia("(max-width: 900px)");

@@ -2,27 +2,30 @@
 
 const EDIT_STEPS_SHOWN = 5;
 const FILES_NAMED = 3;
-const ENDS = { fixed: "fixed at ", gone: "no longer exists since ", dismissed: "dismissed at " };
+const ENDS = { fixed: "fixed at ", gone: "no longer exists since ", dismissed: "dismissed at ", cleared: "cleared at " };
 
-/** The stretch of failing that a test was in at this step, or had last come out of. */
-const spellAt = (test, index) => test.spells.findLast(({ since }) => stepOfEvent(since) <= index);
+/** The stretch of failing that a test or command was in at this step, or had last come out of. */
+const spellAt = (failure, index) => failure?.spells.findLast(({ since }) => stepOfEvent(since) <= index);
 
 function story(spell) {
   if (!spell) return null;
-  const { since, until, end, passed, ran, undone } = spell;
+  const { since, until, end, passed, ran, undone, preexisting } = spell;
   const at = (event) => stepLink(stepOfEvent(event));
+  const start = undone ? "failing again, as its fix was undone at " : preexisting ? "already failing when first run, at " : "began to fail at ";
   const course = [
     passed && el("span", "", "last passed at ", at(passed)),
-    el("span", "since", undone ? "failing again, as its fix was undone at " : "began to fail at ", at(since)),
+    el("span", "since", start, at(since)),
     until && el("span", "until", ENDS[end], at(until)),
   ];
-  const before = passed ? "Edits since it passed" : ran ? "Edits since that command last ran" : "Edits before it";
+  const before = passed ? "Edits between the pass and the failure" : ran ? "Edits since that command's previous run" : "Edits before it failed";
   const after = end === "fixed" ? "Edits before the fix" : "Edits while it failed";
+  const suspects = () =>
+    editLinks(before, lasting(editsBetween(passed ?? ran ?? 0, since + 1)), "suspects") ??
+    el("p", "suspects", `${before}: none recorded`);
   return el("div", "story",
     el("p", "", ...joined(course, " · ")),
-    editLinks(before, editsBetween(passed ?? ran ?? 0, since + 1), "suspects") ??
-      el("p", "suspects", `${before}: none recorded`),
-    editLinks(after, editsBetween(since, until && until + 1), "attempts"));
+    !preexisting && suspects(),
+    editLinks(after, lasting(editsBetween(since, until && until + 1)), "attempts"));
 }
 
 /** The newest steps with these edits, each as a link that names its files. */
@@ -33,10 +36,11 @@ function editLinks(label, edits, className) {
     const byStep = new Map();
     let left = edits.length;
     for (; left; left--) {
-      const [event, path] = edits[left - 1];
+      const [event, path, change] = edits[left - 1];
       const index = stepOfEvent(event);
       if (!byStep.has(index) && byStep.size === most) break;
-      byStep.set(index, (byStep.get(index) ?? new Set()).add(path.split("/").at(-1)));
+      const name = path.split("/").at(-1) + (change === "incoming" ? " from git" : "");
+      byStep.set(index, (byStep.get(index) ?? new Set()).add(name));
     }
     const links = [...byStep].reverse().map(([index, names]) => stepLink(index, `${someOf([...names])} (step ${index + 1})`));
     const earlier = left && button(`${number(left)} earlier`, "link", () => show(most + NEXT_PAGE));

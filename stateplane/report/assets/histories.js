@@ -15,12 +15,12 @@ function standingOf({ spells, streaks }) {
 function showHistories() {
   const pattern = searchPattern();
   const rank = (test) => Object.keys(STANDINGS).indexOf(standingOf(test));
-  const tests = data.tests.filter(({ id }) => pattern.test(id)).sort((a, b) => rank(a) - rank(b));
-  const seen = new Set(tests.flatMap(({ streaks }) => streaks.map(([verdict]) => verdict)));
+  const shown = tests.filter(({ id }) => pattern.test(id)).sort((a, b) => rank(a) - rank(b));
+  const seen = new Set(shown.flatMap(({ streaks }) => streaks.map(([verdict]) => verdict)));
   const keys = Object.entries(VERDICTS).filter(([verdict]) => seen.has(verdict)).map(([verdict, tone]) => key(tone, verdict));
-  byId("tests").hidden = !data.tests.length;
-  byId("histories").replaceChildren(tests.length ? paged(tests, testHistory, FIRST_TESTS) : note("No test's name matches the search."));
-  byId("verdicts").replaceChildren(...keys, tests.length ? key("unknown", "no result") : "");
+  byId("tests").hidden = !tests.length;
+  byId("histories").replaceChildren(shown.length ? paged(shown, testHistory, FIRST_TESTS) : note("No test's name matches the search."));
+  byId("verdicts").replaceChildren(...keys, shown.length ? key("unknown", "no result") : "");
 }
 
 function testHistory(test) {

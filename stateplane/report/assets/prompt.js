@@ -48,7 +48,7 @@ function earlierItem({ calls, follows, form, reason, kept }) {
   const isKnown = Number.isInteger(index);
   const shown = { title: isKnown ? titleOf(steps[index]) : "A reply with no call", detail: `Because ${data.formReasons[reason]}.` };
   const passages = kept.map((id, place) => {
-    const call = calls[place] && callsOf(steps[stepOfEvent(calls[place])]).find(({ event }) => event === calls[place]);
+    const call = calls[place] && callAt(calls[place]);
     const name = call && kept.length > 1 ? ` of ${call.title}` : "";
     if (id === null) return note(`All of the output${name} was kept.`);
     return el("div", "", note(`Kept${name}:`), longText(id, "passage"));
@@ -128,8 +128,8 @@ function receiptPanel() {
   return [
     first,
     note("It dates from ", stepLink(stepOfPrompt.get(chainOf(event).at(-1)), undefined, "receipt"), ". The Prompt tab has each update since."),
+    ...(shortened.length ? [heading("Steps that were thinned or left out", number(shortened.length), "warn"), paged(shortened, earlierItem, 5)] : []),
     ...rest,
-    ...group("Steps that were thinned or left out", shortened, earlierItem, "warn"),
   ];
 }
 
@@ -138,7 +138,7 @@ function receiptItems({ tokens, budget, warnings, included, excluded }) {
     Object.entries(data.itemReasons).flatMap(([reason, why]) =>
       group(`${verdict}: ${why}`, rows.map(rowAt).filter(({ label }) => label === reason), (row) => el("li", "row", rowText(row)), tone));
   return [
-    el("p", "lead", `The context takes ${number(tokens)} of the ${number(budget)} tokens that it may.`),
+    el("p", "lead", `The context takes ${number(tokens)} tokens of a budget of ${number(budget)}.`),
     ...warnings.map((text) => warning(`Warning: ${text}`)),
     ...byReason("Left out", excluded, "warn"),
     ...byReason("Included", included, "good"),

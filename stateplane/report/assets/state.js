@@ -8,8 +8,8 @@ function statePanel() {
 
 function stateItem({ row, since }) {
   const shown = rowAt(row);
-  const spell = shown.test && spellAt(shown.test, view.step);
-  const began = spell && shown.label === "open_failures" ? stepOfEvent(spell.since) : since;
+  const spell = spellAt(shown.failure, view.step);
+  const began = spell && ["open_failures", "command_errors"].includes(shown.label) ? stepOfEvent(spell.since) : since;
   const age = began === view.step ? chip("new", "edit") : stepLink(began, `since step ${began + 1}`);
   return el("li", "row", rowText(shown, shown.label === "touched_files" ? editsOf(shown.title) : story(spell)), age);
 }

@@ -43,7 +43,7 @@ function askedLine({ conversation, subAgent }) {
 
 function outcome({ row }) {
   const shown = rowAt(row);
-  const course = shown.test && story(spellAt(shown.test, view.step));
+  const course = story(spellAt(shown.failure, view.step));
   return el("li", "row", chip(highlighted(shown.label), shown.tone), rowText(shown, course));
 }
 
@@ -65,8 +65,16 @@ function callEntry(call) {
       el("span", "title", highlighted(title)),
       el("span", "faint tool", tool),
       status && chip(highlighted(status), failed ? "bad" : exit ? "full" : "good")),
+    backgroundNote(call),
     input !== undefined && longText(input, "input", event),
     outputOf(output, event));
+}
+
+function backgroundNote({ event, background, resumes }) {
+  if (resumes) return note("This follows up a command that began in the background at ", stepLink(stepOfEvent(resumes)), ".");
+  if (!background) return null;
+  const last = steps.findLastIndex((step) => step.entries.some((entry) => entry.resumes === event));
+  return note("It went on in the background. ", ...(last < 0 ? ["No later step tells how it ended."] : ["The last news of it is at ", stepLink(last), "."]));
 }
 
 function outputOf(output, event) {
@@ -75,21 +83,23 @@ function outputOf(output, event) {
   return data.texts[output] === "" ? note("No output.") : longText(output, "output", event);
 }
 
-function editEntry({ row, diff }) {
+function editEntry({ row, diff, unseen, unclaimed }) {
   const shown = rowAt(row);
+  const noDiff = unseen ? "No diff: the call does not spell out this change, and the file could not be read." : "No diff was recorded.";
   return el("li", "entry change",
     el("div", "row", chip(highlighted(shown.label), "edit"), rowText(shown)),
-    diff !== undefined ? longText(diff, "diff") : data.hasOutputs && note("No diff was recorded."));
+    unclaimed && note("This came after the step's calls, and none of them accounts for it."),
+    diff !== undefined ? longText(diff, "diff") : data.hasOutputs && note(noDiff));
 }
 
 function factEntry({ row, output, event }) {
   const shown = rowAt(row);
   return el("li", "entry fact",
-    el("div", "row", chip(highlighted(shown.label), shown.tone), rowText(shown)),
+    el("div", "row", chip(highlighted(shown.label), shown.tone), rowText(shown, story(spellAt(shown.failure, view.step)))),
     output !== undefined && longText(output, "output", event));
 }
 
 function rewindEntry({ to }) {
-  const target = stepOfPrompt.has(to) ? stepLink(stepOfPrompt.get(to)) : "its start";
+  const target = to ? stepLink(stepOfPrompt.get(to) ?? stepOfEvent(to)) : "its start";
   return el("li", "entry", el("p", "", "The conversation was rewound to ", target, ". The model no longer sees the steps since."));
 }

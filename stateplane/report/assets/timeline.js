@@ -72,12 +72,12 @@ function promptSeries() {
 
 function failureSeries() {
   const changes = new Array(steps.length + 1).fill(0);
-  for (const { since, until } of data.tests.flatMap(({ spells }) => spells)) {
+  for (const { since, until } of tests.flatMap(({ spells }) => spells)) {
     changes[stepOfEvent(since)] += 1;
     changes[until ? stepOfEvent(until) : steps.length] -= 1;
   }
   let open = 0;
-  const points = new Map(data.tests.length ? steps.map((_, index) => [index, (open += changes[index])]) : []);
+  const points = new Map(tests.length ? steps.map((_, index) => [index, (open += changes[index])]) : []);
   return [{ tone: "bad", name: "Failing tests", points }];
 }
 

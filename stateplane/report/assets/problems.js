@@ -1,0 +1,60 @@
+// What went wrong: what is still wrong when the session ends, and else the latest trouble on the way.
+
+const MOST_PROBLEMS = 3;
+const LAST_RUN = { failing: ["The last test run failed", "bad"], unfinished: ["The last test run has no verdict", "warn"] };
+const FATES = { fixed: "fixed", gone: "removed while failing", dismissed: "dismissed" };
+// What counts as a problem, worst first: its part of the state, its label, and how it is counted.
+const PROBLEMS = [
+  ["violations", "rule broken", "protected file", "changed"],
+  ["open_failures", "failing", "test", "failing"],
+  ["command_errors", "command", "command", "failing"],
+  ["gaps", "not recorded", "gap", "in the record"],
+];
+
+function problemsCard(state) {
+  const kinds = PROBLEMS.filter(([field]) => state[field].length);
+  const isOld = ({ row }) => Boolean(spellAt(rowAt(row).failure, lastStep)?.preexisting);
+  const problems = kinds
+    .flatMap(([field, label]) => state[field].map((item) => ({ ...item, label, isOld: isOld(item) })))
+    .sort((a, b) => a.isOld - b.isOld);
+  const verdict = kinds.map(([field, , noun, verb]) => `${counted(state[field].length, noun)} ${verb}`).join(", ");
+  const troubled = [...steps.keys()].filter((index) => hasMark(steps[index], FILTERS.problems[1]));
+  const untested = data.runs.length ? lasting(editsBetween(data.runs.at(-1))) : [];
+  return card("problems", "What went wrong",
+    problems.length ? figure(verdict, "", "bad") : verdictOfLastRun(),
+    el("ul", "", ...problems.slice(0, MOST_PROBLEMS).map(problem)),
+    problems.length > MOST_PROBLEMS && el("p", "", stepLink(lastStep, `and ${number(problems.length - MOST_PROBLEMS)} more`, "state")),
+    el("div", "story", editLinks("Edited after the last test run", untested, "untested"), alongTheWay(troubled.length)),
+    !problems.length && el("ul", "", ...troubled.slice(-MOST_PROBLEMS).reverse().map(trouble)));
+}
+
+/** A run can fail without naming a test. */
+function verdictOfLastRun() {
+  const run = steps.flatMap(({ entries }) => entries).findLast((entry) => entry.run)?.run;
+  if (run in LAST_RUN) return figure(LAST_RUN[run][0], "", LAST_RUN[run][1]);
+  return figure("No failure is open", run ? "the last test run passed" : "no test run is recorded");
+}
+
+function problem({ row, since, label }) {
+  const shown = rowAt(row);
+  const course = story(spellAt(shown.failure, lastStep)) ?? el("div", "story", "Since ", stepLink(since));
+  return el("li", "row", chip(label, "bad"), rowText({ ...shown, title: brief(shown.title) }, course));
+}
+
+function trouble(index) {
+  const step = steps[index];
+  const rows = [...step.outcomes, ...step.entries.flatMap(({ row }) => row ?? [])].map(rowAt);
+  const cause = rows.find(({ tone }) => tone === "bad") ?? rows.find(({ tone }) => tone === "warn");
+  const detail = cause?.detail || callsOf(step).find(({ failed }) => failed)?.outcome;
+  return el("li", "row trouble", stepLink(index), rowText({ title: titleOf(step), detail }));
+}
+
+function alongTheWay(troubled) {
+  if (!troubled) return null;
+  const fates = Object.entries(FATES).map(([end, words]) => {
+    const count = tests.filter(({ spells }) => spells.at(-1)?.end === end).length;
+    return count && `${counted(count, "test")} ${words}`;
+  });
+  const show = button(`${counted(troubled, "step")} with a problem`, "link", () => showOnly("problems"));
+  return el("p", "", "Along the way: ", ...joined([show, ...fates], ", "));
+}
