@@ -26,7 +26,8 @@ def make_repository(root):
     files = {
         "calc.py": BROKEN,
         "tests/test_calc.py": TEST,
-        "pytest.ini": "[pytest]\npythonpath = .\naddopts = -p no:cacheprovider\n",
+        # The second plugin opens a socket, which Codex's sandbox forbids.
+        "pytest.ini": "[pytest]\npythonpath = .\naddopts = -p no:cacheprovider -p no:rerunfailures",
         "docs/README.md": "A calculator.\n",
         ".gitignore": "__pycache__/\n",
     }

@@ -6,6 +6,7 @@ rig starts this file in its namespace in place of its own, and its own check of 
 
 import importlib.util
 import json
+import os
 import shlex
 import sys
 from pathlib import Path
@@ -35,7 +36,14 @@ def drive(host, root, prompts, script, compact_after=None, sub_agent=()):
     try:
         return rig.drive(host, root, [prompts, sub_agent], script, compact_after)
     except rig.Unavailable as reason:
-        pytest.skip(str(reason))
+        cannot_run(str(reason))
+
+
+def cannot_run(reason):
+    """In CI, only the rig's absence is an excuse."""
+    if os.environ.get("STATEPLANE_REQUIRE_HOSTS") and RIG.is_file():
+        pytest.fail(reason)
+    pytest.skip(reason)
 
 
 def _extend(rig):
