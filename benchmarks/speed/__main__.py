@@ -15,6 +15,7 @@ JOBS = {
     "plugin-off": "plugin:switched_off",
     "many-tests": "plugin:many_tests",
     "one-test": "plugin:one_test",
+    "hooks": "hooks:measure",
     "append": "append:measure",
     "step": "step:measure",
     "long-session": "growth:warm",
@@ -24,6 +25,7 @@ JOBS = {
     "upkeep": "upkeep:measure",
     "postgres": "fleet:measure",
     "limits": "limits:measure",
+    "long-log": "long_log:measure",
 }
 
 

@@ -16,7 +16,7 @@ def python(bench: Bench, folder: Path, *arguments: str, code: int = 0, **variabl
     done = subprocess.run(
         [sys.executable, *arguments],
         cwd=folder,
-        env=_environment() | {"PYTHONPYCACHEPREFIX": str(bench.folder("bytecode"))} | variables,
+        env=environment() | {"PYTHONPYCACHEPREFIX": str(bench.folder("bytecode"))} | variables,
         capture_output=True,
         text=True,
     )
@@ -39,7 +39,7 @@ def capped(
 def git(folder: Path, *arguments: str) -> str:
     identity = ["-c", "user.name=bench", "-c", "user.email=bench@example.invalid"]
     command = ["git", *identity, "-c", "gc.auto=0", "-c", "commit.gpgsign=false", *arguments]
-    return subprocess.check_output(command, cwd=folder, env=_environment(), text=True)
+    return subprocess.check_output(command, cwd=folder, env=environment(), text=True)
 
 
 def repository(folder: Path, files: dict[str, str]) -> Path:
@@ -51,5 +51,5 @@ def repository(folder: Path, files: dict[str, str]) -> Path:
     return folder
 
 
-def _environment() -> dict[str, str]:
+def environment() -> dict[str, str]:
     return {name: text for name, text in os.environ.items() if not name.startswith(_NOT_INHERITED)}
