@@ -1,11 +1,14 @@
 """Preparing a model call's messages, once however many of our wrappers are around the call."""
 
 import threading
+from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import lru_cache
 from typing import Any
+
+from langchain_core.messages import ToolMessage
 
 from stateplane_core.adapter_api import Host, Prompt, SubAgent, fingerprint, without_any_thinking
 from stateplane_langgraph._internals import Task, running_task
@@ -13,6 +16,7 @@ from stateplane_langgraph.actors import acting_as, actor_name, thread_id
 from stateplane_langgraph.messages import MESSAGES, codec_for
 
 _prepared: ContextVar[tuple[Host, str] | None] = ContextVar("stateplane_prepared", default=None)
+_recent: deque[tuple[object, Prompt[Any]]] = deque(maxlen=32)
 _lock = threading.Lock()
 
 
@@ -20,8 +24,18 @@ def prepare(host: Host, messages: Sequence[Any], model_limit: int | None) -> Pro
     task = running_task()
     if _prepared.get() == (host, task.path):
         return Prompt(list(messages), None)
-    codec = codec_for(messages, in_thread=thread_id() is not None)
-    return host.prepare(messages, codec, acting_as(_actor(task, messages)), model_limit=model_limit)
+    in_thread = thread_id() is not None
+    # Outside a thread, the retry of an answered call would pass for a new conversation.
+    asked = (id(host), task.path, list(messages)) if task.path and not in_thread else None
+    with _lock:
+        if retried := [prompt for earlier, prompt in _recent if earlier == asked]:
+            return Prompt(list(retried[0].messages), retried[0].event)
+    codec, actor = codec_for(messages, in_thread=in_thread), acting_as(_actor(task, messages))
+    prompt = host.prepare(messages, codec, actor, model_limit=model_limit)
+    if asked and prompt.event and not any(isinstance(each, ToolMessage) for each in messages):
+        with _lock:
+            _recent.append((asked, Prompt(list(prompt.messages), prompt.event)))
+    return prompt
 
 
 def record_reply(host: Host, prompt: int | None, reply: Sequence[Any], usage: object) -> None:

@@ -113,7 +113,7 @@ class Invocation:
 
         `new_name` is for when no session is named and the store does not have exactly one.
         """
-        name = name or self.named_session
+        name, workspace_id = name or self.named_session, self.workspace_id
         store = self.store(create=True)
         names = [session.id for session in store.sessions() if not is_imported(session.id)]
         if name is None and not new_name and self.arguments.db is None:
@@ -123,14 +123,14 @@ class Invocation:
             name = self.session() if is_chosen else new_name or DEFAULT_SESSION
         folder = None
         if watching:
-            ledger = Journal(store, name, self.workspace_id).ledger()
-            folder = self.workspace_root(ledger.workspace(self.workspace_id).disk)
+            ledger = Journal(store, name, workspace_id).ledger()
+            folder = self.workspace_root(ledger.workspace(workspace_id).disk)
         engine = Engine.open(
             self.target,
             name,
             policy or StatePlaneContextPolicy(),
             folder=folder,
-            workspace_id=self.workspace_id,
+            workspace_id=workspace_id,
         )
         self._cleanup.enter_context(closing(engine))
         folder = (folder or self._sessions_folder(engine.journal)) if takes_rules else None

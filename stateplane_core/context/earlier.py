@@ -95,7 +95,7 @@ def earlier_requests(
 
 def _is_in_sight(request: Request, conversation: str | None, shown: Collection[str]) -> bool:
     # Another conversation may have opened with the same words, and been answered.
-    is_same = request.conversation == conversation or request.answer in shown
+    is_same = request.conversation == conversation or not request.answer or request.answer in shown
     return is_same and request.text in shown
 
 

@@ -15,7 +15,7 @@ from stateplane_core.capture.shell.syntax import parse
 from stateplane_core.events.payloads import FileChanged
 from stateplane_core.state.ledger import WorkspaceLedger
 
-_CACHE = re.compile(r"(?:^|/)(?:__pycache__|\.\w{1,20}_cache)(?:/|$)|\.pyc$")
+_NOT_WORK = re.compile(r"(?:^|/)(?:__pycache__|\.\w{1,20}_cache|\.git)(?:/|$)|\.pyc$")
 
 
 def names_file(claim: FileChanged, change: FileChanged) -> bool:
@@ -28,7 +28,7 @@ def names_file(claim: FileChanged, change: FileChanged) -> bool:
 
 def unconfirmed(claim: FileChanged, space: WorkspaceLedger) -> list[FileChanged]:
     """The claim as patches of single files, each under the name that it has in the ledger."""
-    if _CACHE.search(claim.path):
+    if _NOT_WORK.search(claim.path):
         return []
     touched = space.touched_files
     path = _known_name(claim.path, space)

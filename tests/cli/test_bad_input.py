@@ -65,7 +65,7 @@ def test_no_error_shows_a_password(cli, command, form):
 
 
 def test_a_fault_of_ours_is_one_line_too(cli, session, monkeypatch):
-    monkeypatch.setattr("stateplane.cli.prompts.build_context", lambda *_: 1 / 0)
+    monkeypatch.setattr("stateplane.cli.prompts.current_context", lambda *_: 1 / 0)
     done = cli("context")
     assert (done.code, done.err.count("\n")) == (2, 1) and "ZeroDivisionError" in done.err
 
@@ -78,11 +78,14 @@ def test_the_commands_and_flags_are_pinned(cli):
         "state": ["--at"],
         "log": [],
         "diff": ["start", "end"],
-        "recall": ["query"],
+        "recall": ["query", "--page"],
         "report": ["--out", "--max-mb", "--no-outputs"],
-        "check": [],
+        "check": ["--strict", "--base"],
+        "dismiss": ["item"],
+        "doctor": [],
+        "hooks": ["action", "host"],
         "goal": ["title", "--done"],
-        "rule": ["text", "--key", "--soft", "--protects", "--revoke"],
+        "rule": ["text", "--key", "--soft", "--protects", "--allow-new", "--sync", "--revoke"],
         "release": ["id"],
         "mcp": [],
         "import": ["file", "--latest"],

@@ -81,6 +81,7 @@ def test_the_users_hooks_hear_everything_once(play, open_session, way):
 
     assert heard == heard_alone and set(heard) == set(HOOKS)
     assert headings(rig.sent[-1]) == [CONTEXT]
+    assert "Earlier requests" not in str(rig.sent[-1])
     assert names(session) == ["transfer_to_coder", "look"]
     assert len(events(session, "prompt_sent")) == 3
 

@@ -117,11 +117,12 @@ def test_an_agent_goes_on_through_an_outage_and_its_calls_are_written_later(
     with connect(url) as session:
         chat = Chat(session)
         chat.shell("make one", "first")
+        last, known = chat.send(), len(chat.messages)
         postgres.stop()
         try:
             with pytest.warns(Warning, match="The agent goes on") as warned:
                 chat.shell("make two", "second")
-                assert chat.send() == chat.messages
+                assert chat.send() == [*last, *chat.messages[known:]]
         finally:
             postgres.start()
     assert len(warned) == 1 and postgres.password not in str(warned[0].message)

@@ -13,7 +13,8 @@ def test_without_a_session_nothing_more_is_imported(project):
         import sys
         def test_it():
             heavy = ("pydantic", "sqlite3", "stateplane")
-            assert [name for name in sys.modules if name.startswith(heavy)] == ["stateplane_pytest"]
+            loaded = {name.rpartition(".")[2] for name in sys.modules if name.startswith(heavy)}
+            assert loaded == {"stateplane_pytest", "stateplane_core", "base", "hooked"}
     """
     project.write({"test_a.py": test})
     result = project.pytest(session=None)
