@@ -14,6 +14,7 @@ from stateplane_core.events.payloads import BranchForked
 from stateplane_core.log.journal import Journal
 from stateplane_core.recording.words import Words
 from stateplane_core.transcript.usage import Counts
+from stateplane_core.window.catchup import CatchUp
 from stateplane_core.window.conversation import place_of
 from stateplane_core.window.prompter import Prompter
 
@@ -63,6 +64,8 @@ def replay(
                 progress(done, max(done, total))
     for thread in sorted(agents, key=lambda name: name == MAIN):
         agents[thread].finish()
+    if MAIN in agents:
+        agents[MAIN].record_last_rewind()
 
 
 class _Agent:
@@ -119,6 +122,20 @@ class _Agent:
     def finish(self) -> None:
         self._record_usage()
         self._record_rest()
+
+    def record_last_rewind(self) -> None:
+        """A log may end with one, and then no prompt follows to start its branch."""
+        if not self._is_rewound:
+            return
+        journal = self._journal
+        transcript = self._prompter.read(self.history.messages, READ, self._origin.actor)
+        lineage, conversation = place_of(journal, transcript, is_request=False)
+        newest = journal.event(journal.state().event)
+        is_due = lineage.forks or self.history.is_at_start()
+        if is_due and newest and not isinstance(newest.payload, BranchForked):
+            catch_up = CatchUp(journal, self._engine.recorder, keeps_words=True)
+            origin = self._origin._replace(branch=catch_up.branch_for(lineage))
+            catch_up.fork(transcript, lineage, origin, conversation)
 
     def _record_rest(self) -> None:
         # After a rewind, only the next prompt starts the branch that the rest belongs on.

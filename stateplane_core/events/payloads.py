@@ -452,6 +452,8 @@ class BranchForked(Payload, Scoped):
     # What the parent held then, so that state need not keep every past plan.
     decisions: tuple[DecisionMade, ...] = ()
     subtasks: tuple[Subtask, ...] = ()
+    # The one that was rewound, where no prompt follows to say so.
+    conversation: str = ""
 
 
 class Cut(Frozen):

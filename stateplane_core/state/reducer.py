@@ -130,6 +130,8 @@ def _apply_to_branch(draft: Ledger, event: Event) -> None:
             for decision in payload.decisions:
                 _decide(branch, decision, payload.at_event)
             conversations.fork_plans(draft, event, payload)
+            if payload.conversation:
+                conversations.note_prompt(draft, event, payload.conversation)
             draft.active_branch = event.branch
         case p.PromptSent():
             draft.active_branch = event.branch

@@ -60,7 +60,9 @@ class CatchUp:
         with self._journal.lock:
             return self._journal.ledger().branch_of(self._journal.workspace_id)
 
-    def fork(self, transcript: Transcript, lineage: Lineage, origin: Origin) -> Origin:
+    def fork(
+        self, transcript: Transcript, lineage: Lineage, origin: Origin, conversation: str = ""
+    ) -> Origin:
         """Start a branch that holds what the agent had decided and planned at the parent."""
         at = lineage.parent or 0
         then = self._journal.state(at, origin.branch, origin.sub_agent)
@@ -72,6 +74,7 @@ class CatchUp:
                 for d in then.decisions
             ),
             subtasks=tuple(then.subtasks),
+            conversation=conversation,
         )
         name = fingerprint(transcript.anchors[-1], str(self._journal.state().event))[:8]
         origin = origin._replace(branch=_FORK + name)

@@ -116,7 +116,31 @@ def codex_with_sub_agent(folder):
     return save(folder / "rollout-1-c-1.jsonl", log.records)
 
 
-@pytest.mark.parametrize("make", [claude_with_sub_agent, codex_with_sub_agent])
+def gemini_with_sub_agent(folder):
+    header, task, *rest = own_logs.gemini_lines()
+    own = save(folder / "g-1/a1.jsonl", [header, {**task, "content": "Run the tests."}, *rest])
+    replacing(own, '"t1"', '"t2"')
+    return replacing(save(folder / "g-1.jsonl", own_logs.gemini_lines()), "pytest", "cat old.log")
+
+
+def atif_with_sub_agent(folder):
+    own, run = own_logs.atif(), own_logs.atif()
+    own["steps"][0]["message"] = "Run the tests."
+    save(folder / "own.json", own)
+    [result] = run["steps"][1]["observation"]["results"]
+    result["subagent_trajectory_ref"] = [{"trajectory_path": "own.json"}]
+    return replacing(save(folder / "run.json", run), "pytest", "cat old.log")
+
+
+def replacing(path, old, new):
+    path.write_bytes(path.read_bytes().replace(old.encode(), new.encode()))
+    return path
+
+
+@pytest.mark.parametrize(
+    "make",
+    [claude_with_sub_agent, codex_with_sub_agent, gemini_with_sub_agent, atif_with_sub_agent],
+)
 def test_a_sub_agents_file_is_read_too_and_its_task_is_not_the_users(imported, make, tmp_path):
     result = imported(make(tmp_path))
     assert (result.tool_calls, result.sub_agents, result.sub_agent_tool_calls) == (1, 1, 1)
@@ -153,3 +177,37 @@ def test_paths_are_spelt_from_the_folder_that_the_agent_worked_in(imported):
     edit = {"file_path": "/work/shop/src/cart.py", "old_string": "a", "new_string": "b"}
     result = imported(ClaudeLog().user(REQUEST).call("Edit", edit, "It is updated.").records)
     assert [file["path"] for file in result.state["touched_files"]] == ["src/cart.py"]
+
+
+def test_an_undo_in_opencode_takes_back_the_request(imported):
+    export = own_logs.opencode()
+    for id, role, text in (("u", "user", TAKEN_BACK), ("a", "assistant", "No.")):
+        parts = [{"type": "text", "text": text}]
+        export["messages"].append({"info": {"id": id, "role": role}, "parts": parts})
+    export["info"]["revert"] = {"messageID": "u"}
+    result = imported(export)
+    context = result.read("context").out
+    assert result.rewinds == 1 and REQUEST in context and TAKEN_BACK not in context
+    assert imported(export).added_events == 0
+
+
+@pytest.mark.parametrize("turns", [1, 2])
+def test_a_log_that_ends_with_a_rewind_may_go_on_later(imported, turns):
+    log = CodexLog().user(REQUEST).say("Well.").user(TAKEN_BACK).call("pytest", FAILED).say("No.")
+    log.add("event_msg", type="thread_rolled_back", num_turns=turns)
+    context = imported(log.records).read("context").out
+    assert TAKEN_BACK not in context and (REQUEST in context) == (turns == 1)
+    context = imported(log.user(INSTEAD).say("Yes.").records).read("context").out
+    assert TAKEN_BACK not in context and (REQUEST in context) == (turns == 1)
+    assert INSTEAD in context and TEST in context
+
+
+def test_what_claude_code_prints_as_a_stream_is_read_too(imported):
+    printed = [
+        {"type": record["type"], "message": record["message"], "session_id": "s-1"}
+        for record in own_logs.claude()[1:]
+    ]
+    start = {"type": "system", "subtype": "init", "session_id": "s-1", "cwd": "/work/shop"}
+    result = imported([start, *printed, {"type": "result"}])
+    assert (result.format, result.tool_calls, result.skipped_records) == ("claudecode", 1, 0)
+    assert [failure["test_id"] for failure in result.state["open_failures"]] == [TEST]
