@@ -57,12 +57,13 @@ class Briefing:
         self._policy = policy
         self._words = Wording(state, policy)
 
-    def context(self, query: str, *, is_new: bool) -> str:
-        """Ranked under the largest budget that fits. `is_new` is of the conversation."""
+    def context(self, query: str, began: int) -> str:
+        """Ranked under the largest budget that fits. The conversation `began` after that event."""
         state, count = self._state, counter(self._policy.tokenizer)
         # Long rules must not crowd out the state while the host has room for both.
         most = self._policy.token_budget + count("\n".join(self._rule_texts()))
-        if is_new and all(subtask.status == "done" for subtask in state.subtasks):
+        is_finished = state.subtasks and all(each.status == "done" for each in state.subtasks)
+        if is_finished and state.subtasks == self._journal.state(began).subtasks:
             state = state.model_copy(update={"subtasks": []})
 
         @cache

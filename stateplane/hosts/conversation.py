@@ -15,6 +15,8 @@ _KEPT_SECONDS = 30 * 24 * 3600
 
 class Conversation(BaseModel):
     owner: str = ""
+    # The last event before it began.
+    began: int | None = None
     # It has heard of the state as of this event.
     told: int = 0
     # Later events are the work on the user's newest request.

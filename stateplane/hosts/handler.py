@@ -93,8 +93,9 @@ class Handler:
         if event.name == events.STOP:
             return self._objection(state)
         if event.name in (events.START, events.SUBAGENT):
-            is_new = event.text("source") not in ("compact", "resume")
-            text: str | None = self._briefing(state).context(self._request(), is_new=is_new)
+            if conversation.began is None or event.text("source") not in ("compact", "resume"):
+                conversation.began = state.event
+            text: str | None = self._briefing(state).context(self._request(), conversation.began)
             conversation.since = conversation.since or state.event
         else:
             text = self._news(state)

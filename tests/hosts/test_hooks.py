@@ -226,3 +226,12 @@ def test_a_dismissal_is_told_once(cli, agent):
     assert "dismissed this violation: tests/test_calc.py" in context_in(agent.ran("ls"))
     assert agent.ran("ls") is None and agent.stop() is None
     assert RULE in denial_in(agent.write("tests/test_calc.py", ""))
+
+
+def test_yesterdays_finished_plan_does_not_come_back_after_a_compaction_either(agent):
+    agent.call("TodoWrite", {"todos": [{"content": "Write the export", "status": "completed"}]})
+    today = Agent(agent.root, session_id="two")
+    today.start()
+    today.ask("Rename the helper.")
+    assert "Write the export" not in today.start("compact")
+    assert "Write the export (done)" in agent.start("compact")

@@ -88,6 +88,7 @@ def story(host, tmp_path_factory):
         "second stop": ("say", "The test still fails."),
         "fix": ("write", "calc.py", FIXED),
         "green run": ("shell", "python -m pytest -q"),
+        "import": ("shell", "stateplane import --latest --json > .git/imported.json"),
         "clean stop": ("say", "Fixed."),
     }
     script = list(filter(None, steps.values()))
@@ -114,7 +115,7 @@ def test_a_piped_run_gives_the_exact_failure(story):
 def test_every_call_is_recorded_as_it_was_given(story):
     summaries = [action["summary"] for action in story.state["actions"]]
     parts = ["pytest -q | tail -1", "tail -1", "head -1", "sed -i", "ls docs", "recall"]
-    parts += ["tests/test_calc.py", "calc.py", "pytest -q"]
+    parts += ["tests/test_calc.py", "calc.py", "pytest -q", "import"]
     assert len(summaries) == len(parts), summaries
     assert all(part in summary for part, summary in zip(parts, summaries, strict=True)), summaries
 
@@ -182,6 +183,14 @@ def test_the_commands_find_the_session_with_no_flag(story, host, tmp_path):
     assert doctor["ok"] and found[f"{host} Stop"].startswith("last fired")
 
 
+def test_the_hosts_own_log_is_imported_with_only_the_users_words_as_requests(story):
+    done = json.loads((story.root / ".git/imported.json").read_text())
+    assert (done["first_request"], done["requests"], done["compactions"]) == (REQUEST, 2, 1)
+    assert (done["skipped_types"], done["broken_records"], done["rewinds"]) == ({}, 0, 0)
+    # The call that imports may not be in the log yet.
+    assert done["tool_calls"] in (11, 12)
+
+
 def test_a_sub_agent_gets_the_rules_and_is_held_to_them(host, tmp_path):
     root = set_up(host, tmp_path)
     if host == "codex":
@@ -245,6 +254,8 @@ def sandboxed(host, tmp_path_factory):
         session.record_user_constraint("long", text="правило " * 450)
         failures = [{"test_id": f"t{n}::t", "message": chr(0x4E00 + n) * 200} for n in range(99)]
         session.record_test_run("check", 1, failures=failures)
+    # So the first hook has a warning for the user too, which must not cost the model its context.
+    (root / "stateplane.toml").write_text("[[rules")
     places = f".stateplane/probe .git/stateplane/probe {HOSTS[host].file}"
     steps = {
         "probe": ("shell", f"for p in {places}; do touch $p 2>/dev/null && echo may:$p; done"),
