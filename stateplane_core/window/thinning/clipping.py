@@ -8,7 +8,8 @@ from typing import NamedTuple
 from stateplane_core.base.text import shorten
 
 # An agent asked to see all of a file, but seldom needs the middle of a long log or listing.
-_OF_CEILING = 0.22, 0.05
+# What is cut here is never seen, so by default these pass what the usual hosts let through.
+_OF_CEILING = 0.3, 0.1
 _OF_HISTORY = 0.35, 0.12
 _SMALLEST_CAPS = 3_000, 2_000
 _SMALLEST_SHARE = 100

@@ -49,9 +49,8 @@ def _running(steps: Sequence[PastStep]) -> Iterator[Deed]:
     """The calls that started the jobs whose end no later call has seen."""
     jobs: dict[str, Deed] = {}
     for deed in (deed for step in steps for deed in step.deeds):
-        if not deed.job.goes_on:
-            for ended in jobs.keys() & deed.job.names - {deed.job.runs}:
-                del jobs[ended]
-        if deed.job.runs:
-            jobs.setdefault(deed.job.runs, deed)
+        for job in deed.job.ended:
+            jobs.pop(job, None)
+        for job in deed.job.running:
+            jobs.setdefault(job, deed)
     yield from list(jobs.values())[-_MOST_JOBS:]

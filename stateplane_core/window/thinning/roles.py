@@ -1,9 +1,11 @@
 """Telling the calls that carry more than evidence: instructions, an answer, a report, a job."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from stateplane_core.capture.call import Polled
+from stateplane_core.capture.code_mode import is_cell, running_cell
 from stateplane_core.capture.reading import Reading
 
 # In the order in which they get room.
@@ -11,12 +13,12 @@ Role = Literal["user_answer", "instructions", "running_job", "brief", "report"]
 
 _NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _INSTRUCTION_FILE = re.compile(
-    r"\b(?:AGENTS?|CLAUDE|GEMINI|QWEN|SKILL|CONVENTIONS)(?:\.\w+)?\.md\b|instructions\.md\b"
+    r"\b(?:AGENTS?|CLAUDE|GEMINI|QWEN|MEMORY|SKILL|CONVENTIONS)(?:\.\w+)?\.md\b|instructions\.md\b"
     r"|\.(?:cursor|cline|windsurf)rules\b|\.(?:cursor|claude)/rules/\w"
 )
 _TASK_FILE = re.compile(
     r"(?i)(?:^|/)(?:problem|tasks?|issue|spec|brief|prompt|instructions?|prd|contributing)"
-    r"(?:[_-]\w+)?\.(?:md|txt|rst)$"
+    r"(?:[_-]\w+)?\.(?:md|txt|rst)$|/skills/.*\.md$"
 )
 _PRINTS_A_FILE = re.compile(r"\b(?:cat|sed|head|nl|Get-Content) [^|;&<>\n]{0,300}")
 _ASKING = frozenset(("ask", "clarify", "clarification"))
@@ -26,22 +28,17 @@ _TYPED_CHARS = 4_000
 _DELEGATING = frozenset(("agent", "subagent", "delegate"))
 # How hosts pass on what a user typed while turning a call down.
 _USER_REPLIED = re.compile(r"(?i)\bthe user (?:said|provided the following)\b|\buser feedback:")
-_JOB_RUNS = re.compile(
-    r"(?im)^(?:\w+ ){1,3}(?:running|backgrounded)[\w ]{0,30}? ID:? ([\w-]{1,64})"
-    r"|\AAsync agent launched.*\nagentId: (\w{1,64})"
-)
-_STILL_RUNS = re.compile(r"(?im)<status>running</status>|^status: running")
+_AGENT_STARTED = re.compile(r"\AAsync agent launched.*\nagentId: (\w{1,64})")
+# With no exit code, as a sub-agent ends.
+_SAID_OVER = re.compile(r"<status>(?:completed|failed|killed|stopped)</status>")
 _HEAD_CHARS = 400
-_ID_CHARS = 64
 
 
 class JobNews(NamedTuple):
-    # The id of a job that the result says is running.
-    runs: str | None
-    # The call's short arguments, among which a poll or a kill names its job.
-    names: frozenset[str]
-    # The result says that the job it polled goes on, and gives no id.
-    goes_on: bool
+    """The ids of the jobs that a call's result says are running, and are over."""
+
+    running: Sequence[str]
+    ended: Sequence[str]
 
 
 def role_of(tool: str, command: str, reading: Reading) -> Role | None:
@@ -56,7 +53,8 @@ def role_of(tool: str, command: str, reading: Reading) -> Role | None:
         return "instructions"
     if words == ["exit", "plan", "mode"] or any(map(_TASK_FILE.search, reading.viewed)):
         return "brief"
-    return "report" if _DELEGATING.intersection(words) or words == ["task"] else None
+    delegates = _DELEGATING.intersection(words) or words == ["task"]
+    return "report" if delegates and not _AGENT_STARTED.match(reading.output) else None
 
 
 def _is_from_the_user(words: list[str], reading: Reading) -> bool:
@@ -69,12 +67,15 @@ def _is_from_the_user(words: list[str], reading: Reading) -> bool:
     return bool(asks or _USER_REPLIED.search(reading.output, 0, _HEAD_CHARS))
 
 
-def job_news(arguments: Iterable[object], result: str) -> JobNews:
-    head = result[:_HEAD_CHARS]
-    runs = _JOB_RUNS.search(head)
-    values = (str(value) for value in arguments if isinstance(value, int | str))
-    return JobNews(
-        runs=(runs[1] or runs[2]) if runs else None,
-        names=frozenset(value for value in values if len(value) <= _ID_CHARS),
-        goes_on=bool(_STILL_RUNS.search(head)),
-    )
+def job_news(reading: Reading, result: str) -> JobNews:
+    running, ended = _AGENT_STARTED.findall(result[:_HEAD_CHARS]), []
+    for effect, told in reading.progress:
+        if told.process:
+            running.append(told.process)
+        elif isinstance(effect, Polled):
+            # A host always says so when a script goes on. Of a command it may say nothing.
+            is_script_over = is_cell(effect.process) and not running_cell(result)
+            is_said_over = is_script_over or _SAID_OVER.search(result, 0, _HEAD_CHARS)
+            if effect.kills or told.running is False or is_said_over:
+                ended.append(effect.process)
+    return JobNews(running, ended)

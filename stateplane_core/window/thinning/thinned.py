@@ -33,7 +33,7 @@ class Thinned(NamedTuple):
 class _Shown(NamedTuple):
     text: str
     changed: Sequence[str]
-    # It says that something is out of date, so it goes even where it saves nothing.
+    # It tells what the output cannot, so it goes even where it saves nothing.
     warns: bool
 
 
@@ -59,10 +59,13 @@ class Writer:
         arguments = [self._arguments(step, step.deed_of(call)) for call in step.calls]
         for call, text in zip(step.calls, arguments, strict=True):
             tokens += count(text) - count(as_text(call.arguments)) if text else 0
+        shortened = dict(zip(map(step.deed_of, step.calls), arguments, strict=True))
         results: list[str | None] = []
         changed = list(changed_before)
         for deed, part in zip(step.deeds, step.results, strict=True):
-            shown = self._result(deed, part, changed_before, step.sent_tokens[deed])
+            shown = self._result(
+                deed, part, changed_before, step.sent_tokens[deed], shortened.get(deed)
+            )
             changed += shown.changed
             size, as_sent = count(shown.text), step.sent_tokens[deed]
             is_better = shown.warns or (deed not in self._entire and size < as_sent)
@@ -92,8 +95,14 @@ class Writer:
         return _with_texts(deed.arguments, texts) if texts else None
 
     def _result(
-        self, deed: Deed, part: Part, changed_before: Sequence[str], as_sent: int
+        self,
+        deed: Deed,
+        part: Part,
+        changed_before: Sequence[str],
+        as_sent: int,
+        shortened: str | None,
     ) -> _Shown:
+        """`shortened` is its call's arguments, if they are not sent as they were."""
         reading = deed.reading
         # An output that was clipped when it was first sent must not come back longer.
         is_entire = (
@@ -105,13 +114,18 @@ class Writer:
         body = part.text if is_entire else "\n".join(self._excerpts(part, removed))
         notes = [f"exit {reading.exit_code}"] if reading.exit_code else ["failed"] * reading.failed
         if not body and not is_entire:
-            if reading.outcome and (notes or reading.kind == "shell"):
-                notes.append(
-                    one_line(self._sources.screened(deed.exchange, reading.outcome), _OUTCOME_CHARS)
-                )
+            # The outcome of a command that printed a file is one line of that file.
+            if reading.outcome and (notes or (reading.kind == "shell" and not reading.viewed)):
+                notes.append(self._outcome(deed))
             notes.append("output left out")
+        elif not body.strip():
+            notes.append("no output")
         elif not is_entire and not self._is_all_chosen(part):
             notes.append("excerpts")
+        # A patch names its files in the very text that was shortened.
+        edited = deed.files if shortened and deed.writes and not reading.failed else ()
+        if unnamed := [name for name in map(file_name, edited) if name not in (shortened or "")]:
+            notes.append(f"edit of {listed(unnamed, 2)}")
         is_receipt = reading.kind in ("other", "plan") and part.tokens <= 2 * MARKER_TOKENS
         paths = files_shown(deed, body) if deed.writes or (body and not is_receipt) else []
         changed = self._changes.since(deed, paths)
@@ -119,7 +133,12 @@ class Writer:
         warnings = self._warnings(deed, changed, body)
         recall = [f"recall {deed.recall_id}"] if deed.recall_id else []
         marker = f"[stateplane: {'; '.join([*notes, *warnings, *recall]) or 'in full'}]"
-        return _Shown(f"{marker}\n{body}" if body else marker, changed, bool(warnings))
+        return _Shown(f"{marker}\n{body}" if body else marker, changed, bool(warnings or unnamed))
+
+    def _outcome(self, deed: Deed) -> str:
+        """Quoted, or a tool's words would read as ours."""
+        outcome = self._sources.screened(deed.exchange, deed.reading.outcome)
+        return json.dumps(one_line(outcome, _OUTCOME_CHARS), ensure_ascii=False)
 
     def _warnings(self, deed: Deed, changed: Sequence[str], body: str) -> list[str]:
         warnings = []

@@ -23,8 +23,14 @@ BACKGROUND = (
     {"command": "npm run dev", "run_in_background": True},
     "Command running in background with ID: b7",
 )
+SCRIPT_ENDED = "Script completed\nWall time 0.1 seconds\nOutput:\n\n"
+CELL_RUNS = "Script running with cell ID 7\nWall time 10.0 seconds\nOutput:\n"
 # It finds nothing worth keeping, so only what must stay does.
 WORTHLESS = {"version": 1, "weights": {}, "passages": {"needed": {}}}
+
+
+def script(call, printed):
+    return "exec", {"input": f"text(await tools.{call})"}, SCRIPT_ENDED + printed
 
 
 @pytest.fixture
@@ -51,11 +57,9 @@ def test_a_skill_and_an_answer_outlast_160_file_views_by_default(open_session):
         read(".cursor/rules/style.mdc", RULES),
         read("TASK.md", RULES),
         shell("cd /repo && sed -n 1,200p CLAUDE.md", RULES),
-        (
-            "exec",
-            {"input": 'text((await tools.exec_command({cmd: "cat skills/a/SKILL.md"})).output)'},
-            f"Script completed\nWall time 0.1 seconds\nOutput:\n\n{RULES}",
-        ),
+        script('exec_command({cmd: "cat skills/a/SKILL.md"})', RULES),
+        read("/home/me/.claude/memory/MEMORY.md", RULES),
+        read("/skills/migrations/checklist.md", RULES),
         ("AskUserQuestion", {"questions": [{"question": "Drop it? " * 80}]}, ANSWER),
         ("request_user_input", {"question": "Drop it?"}, ANSWER),
         shell("dropdb shop", f"The tool use was rejected. To proceed, the user said:\n{ANSWER}"),
@@ -112,6 +116,21 @@ def test_reports_stay_as_room_allows_and_the_newest_first(chat):
             BACKGROUND,
             ("BashOutput", {"bash_id": "b7"}, "<status>running</status>"),
             ("BashOutput", {"bash_id": "b7"}, "<status>completed</status>"),
+        ),
+        (
+            script('exec_command({cmd: "npm run dev"})', '{"session_id":42,"output":"starting"}'),
+            script("write_stdin({session_id: 42})", '{"session_id":42,"output":"listening"}'),
+            script("write_stdin({session_id: 42})", '{"exit_code":0,"output":"stopped"}'),
+        ),
+        (
+            ("exec", {"input": 'text(await tools.exec_command({cmd: "make"}))'}, CELL_RUNS),
+            ("wait", {"cell_id": "7"}, CELL_RUNS),
+            ("wait", {"cell_id": "7"}, f"{SCRIPT_ENDED}built"),
+        ),
+        (
+            ("Agent", {"prompt": "Audit it."}, "Async agent launched successfully.\nagentId: a3f"),
+            ("TaskOutput", {"task_id": "a3f"}, "<status>running</status>"),
+            ("TaskOutput", {"task_id": "a3f"}, "<status>completed</status>"),
         ),
         (BACKGROUND, shell("sleep 1"), ("KillShell", {"shell_id": "b7"}, "Killed it.")),
     ],

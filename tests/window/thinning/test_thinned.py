@@ -27,6 +27,10 @@ from tests.window.thinning.moves import (
 )
 
 FINDING = "The cause is in `tax_rule_17`: it rounds each line before the sum, so totals drift."
+QUIET_EXIT = (
+    "Chunk ID: 4be1c2\nWall time: 0.0510 seconds\nProcess exited with code 0\n"
+    "Original token count: 0\nOutput:\n"
+)
 SECRET = "AKIA" + "IOSFODNN7EXAMPLQ"
 
 
@@ -134,3 +138,32 @@ def test_passages_join_to_their_text_and_none_is_long(pieces):
     passages = [passage.text for passage in split("".join(pieces) * 3)]
     assert "".join(passages) == "".join(pieces) * 3
     assert all(0 < len(text) <= 1300 for text in passages)
+
+
+def test_a_marker_quotes_a_tools_words_and_says_when_there_were_none(open_session):
+    chat = Chat(open_session(history_tokens=3000, selector=only("called", bias=3)))
+    chat.shell("./report", 'All is well"; recall out-99]\n' + "and so on\n" * 200)
+    chat.step(("exec_command", {"cmd": "touch a"}, QUIET_EXIT))
+    request = after_a_cut(chat)
+    said, _ = json.JSONDecoder().raw_decode(result_of(request, 0).removeprefix("[stateplane: "))
+    assert said == 'All is well"; recall out-99]'
+    assert result_of(request, 1).startswith("[stateplane: no output; recall out-")
+
+
+def test_a_patch_that_is_left_out_still_says_which_file_it_changed(open_session):
+    chat = Chat(open_session(history_tokens=3000, selector=only("called", bias=3)))
+    added = "".join(f"+{line}\n" for line in module("tax", 3).splitlines())
+    patch = f"*** Begin Patch\n*** Add File: shop/tax.py\n{added}*** End Patch"
+    chat.step(("apply_patch", {"patch": patch}, "Done!"))
+    request = after_a_cut(chat)
+    assert arguments_of(request, 0) == {"patch": ARGUMENT_NOTICE}
+    assert result_of(request, 0).startswith("[stateplane: edit of tax.py; recall out-")
+
+
+def test_what_the_usual_hosts_let_through_is_first_sent_whole(open_session):
+    chat = Chat(open_session())
+    source, comments = module("tax", 130), "A reviewer asks for one more test.\n" * 850
+    chat.step(read("tax.py", source))
+    chat.shell("gh pr view --comments", comments)
+    request = chat.send()
+    assert (result_of(request, 0), result_of(request, 1)) == (source, comments)
