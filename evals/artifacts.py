@@ -72,13 +72,17 @@ def write(out: Path, files: Mapping[str, str], metadata: Row) -> None:
     """Replace the files of an earlier run in this folder, which its metadata lists."""
     files = {**files, "metadata.json": as_json({**metadata, "files": sorted(files)})}
     earlier = _written_before(out)
+    write_texts(out, files, remove=earlier - files.keys())
+
+
+def write_texts(out: Path, files: Mapping[str, str], remove: Iterable[str] = ()) -> None:
     try:
         for name, text in files.items():
             (out / name).parent.mkdir(parents=True, exist_ok=True)
             (out / f"{name}.new").write_text(text, encoding="utf-8", newline="\n")
         for name in files:
             (out / f"{name}.new").replace(out / name)
-        for name in earlier - files.keys():
+        for name in remove:
             if (out / name).resolve().is_relative_to(out.resolve()):
                 (out / name).unlink(missing_ok=True)
     except OSError as error:

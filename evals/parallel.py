@@ -1,4 +1,4 @@
-"""Running jobs on all cores, with progress on stderr."""
+"""Running jobs on the cores that we may use, with progress on stderr."""
 
 import multiprocessing
 import os
@@ -19,7 +19,7 @@ def each(what: str, work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[
     """The results, in the order of the jobs."""
     if not jobs:
         return []
-    workers = min(len(jobs), os.cpu_count() or 1, _MOST_WORKERS)
+    workers = min(len(jobs), len(os.sched_getaffinity(0)), _MOST_WORKERS)
     # Workers fork pytest, which is safe only in a process that has no threads.
     pool = ProcessPoolExecutor(workers, mp_context=multiprocessing.get_context("spawn"))
     try:

@@ -4,31 +4,48 @@ import argparse
 import json
 import math
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from evals import artifacts, parallel
 from evals.artifacts import Row, bullets, page
 from evals.command import exit_code, versions_of
 from evals.errors import EvalError
-from evals.real_traces.replay import Job, replay_each
+from evals.intervals import Sample, interval
+from evals.real_traces.needs import UNASKABLE
+from evals.real_traces.replay import Job, Replayed, replay_each
 from evals.real_traces.traces import Trace, labelled_traces
-from evals.scorecard.figures import figures, figures_table, with_interval
+from evals.scorecard.figures import figures, figures_table, shares_lost, with_interval
 from evals.scorecard.options import PRICES, labelled_runs_parser
 
 PROGRAM = "python -m evals.passages.run"
-BOTH = "labels and hindsight"
+BOTH, BY_HAND = "labels and hindsight", "hand-set"
 _FOLDS = 4
 # The ranking that needs no training: worth in proportion to size, falling with age.
 _BY_AGE = {"bias": math.log(0.015), "size": 1.0, "age": -1.0}
+# Set once by judgement: remarks, then edits and commands, then briefs, the files that the agent
+# still names, and passages with rare names that it has lately used.
+_BY_HAND = {
+    "size": 1.0, "age": -0.3, "briefs": 2.0, "idle": -0.7, "names_lately": 1.0,
+    "changed": -1.0, "repeated": -1.0,
+}
+_HAND_BIASES = {"said": -2.0, "wrote": -3.0, "called": -4.0}
+_OTHER_HAND_BIAS = -5.0
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    return exit_code(labelled_runs_parser(PROGRAM, __doc__), _run, argv)
+    parser = labelled_runs_parser(PROGRAM, __doc__)
+    parser.add_argument(
+        "--weights", type=Path, metavar="FILE", help="default: selector.json in --out"
+    )
+    return exit_code(parser, _run, argv)
 
 
 def _run(options: argparse.Namespace) -> None:
-    artifacts.check_writable(options.out)
+    weights = options.weights or options.out / "selector.json"
+    for folder in (options.out, weights.parent):
+        artifacts.check_writable(folder)
     versions = versions_of("scikit-learn")
     # These need numpy, which comes with scikit-learn.
     from evals.passages.rows import rows_of
@@ -57,12 +74,11 @@ def _run(options: argparse.Namespace) -> None:
         name: figures(runs, name, PRICES[0]._replace(read=policy["cache_read_price"]))
         for name, policy in jobs[0].policies.items()
     }
-    files = {
-        "selector.json": json.dumps(selector_from(rows, RECIPES), indent=0) + "\n",
-        "scores.json": artifacts.as_json(scores),
-        "report.md": _report(traces, scores),
-    }
+    files = {"scores.json": artifacts.as_json(scores), "report.md": _report(traces, runs, scores)}
     artifacts.write(options.out, files, {"command": PROGRAM, "versions": versions})
+    # A line for each kind of text.
+    text = json.dumps(selector_from(rows, RECIPES)).replace('}, "', '},\n"')
+    artifacts.write_texts(weights.parent, {weights.name: f"{text}\n"})
     print(artifacts.findings_in(files["report.md"]), f"Written to {options.out}", sep="\n")
 
 
@@ -76,9 +92,15 @@ def _policies(selector: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
     uses = selector["passages"]
     rankings = {
         BOTH: uses,
-        "other labels alone": {"needed": _scaled(uses["needed"], 1.4)},
-        "hindsight and code labels": {"reused": _scaled(uses["reused"], 3.7)},
-        "newest first, untrained": {"needed": dict.fromkeys(uses["needed"], _BY_AGE)},
+        "`needed` alone": {"needed": _scaled(uses["needed"], 1.4)},
+        "`reused` alone": {"reused": _scaled(uses["reused"], 3.7)},
+        BY_HAND: {
+            "needed": {
+                kind: {**_BY_HAND, "bias": _HAND_BIASES.get(kind, _OTHER_HAND_BIAS)}
+                for kind in uses["needed"]
+            }
+        },
+        "newest first": {"needed": dict.fromkeys(uses["needed"], _BY_AGE)},
     }
     usual, cheap = (prices.read for prices in PRICES)
     policies = {
@@ -93,12 +115,22 @@ def _scaled(weights: Mapping[str, Mapping[str, float]], times: float) -> dict[st
     return {kind: {**own, "bias": own["bias"] + math.log(times)} for kind, own in weights.items()}
 
 
-def _report(traces: Sequence[Trace], scores: Mapping[str, Row]) -> str:
+def _against_hand(runs: Sequence[Replayed], kinds: Collection[str]) -> str:
+    ours, theirs = (
+        shares_lost((run.usages[name] for run in runs), kinds) for name in (BOTH, BY_HAND)
+    )
+    gaps = [Sample(str(at), a - b) for at, (a, b) in enumerate(zip(ours, theirs, strict=True))]
+    return interval(gaps, seed=0).shown(100, 1) if gaps else "no such need"
+
+
+def _report(traces: Sequence[Trace], runs: Sequence[Replayed], scores: Mapping[str, Row]) -> str:
     ours = scores[BOTH]
     rivals = {name: row for name, row in scores.items() if not name.startswith(BOTH)}
     findings = [
         f"On held-out runs the ranker forgets {with_interval(ours)}, loses {ours['code']:.1%} of "
         f"code, and is billed {ours['billed']:.2f}.",
+        "Against the hand-set ranking, in points, with 95% intervals by run: forgot "
+        f"{_against_hand(runs, UNASKABLE)}, code lost {_against_hand(runs, ['code'])}.",
         *(
             f"{lead}: {'; '.join(n for n in rivals if rivals[n][column] < ours[column]) or 'none'}."
             for lead, column in (
