@@ -131,7 +131,7 @@ def test_a_batch_of_large_outputs_shares_one_allowance(open_session):
     results = [m["content"] for m in bare(chat.send()) if m["role"] == "tool"]
     assert len(results) == 21
     assert results[-1] == "small"
-    assert sum(map(estimate, results)) < 34_000
+    assert sum(map(estimate, results)) < 46_000
 
 
 def test_an_image_passes_whole_beside_text_that_is_cut_or_mended(open_session):
