@@ -27,8 +27,13 @@ _BY_AGE = {"bias": math.log(0.015), "size": 1.0, "age": -1.0}
 # Set once by judgement: remarks, then edits and commands, then briefs, the files that the agent
 # still names, and passages with rare names that it has lately used.
 _BY_HAND = {
-    "size": 1.0, "age": -0.3, "briefs": 2.0, "idle": -0.7, "names_lately": 1.0,
-    "changed": -1.0, "repeated": -1.0,
+    "size": 1.0,
+    "age": -0.3,
+    "briefs": 2.0,
+    "idle": -0.7,
+    "names_lately": 1.0,
+    "changed": -1.0,
+    "repeated": -1.0,
 }
 _HAND_BIASES = {"said": -2.0, "wrote": -3.0, "called": -4.0}
 _OTHER_HAND_BIAS = -5.0
