@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from stateplane.report.evidence import Evidence, marks_of
 from stateplane.report.histories import Histories
-from stateplane.report.labels import record_row
+from stateplane.report.labels import Labels
 from stateplane.report.prompts import Prompts
 from stateplane.report.rows import CHANGE_PARTS, STATE_PARTS
 from stateplane.report.steps import Step, steps_in
@@ -59,9 +59,10 @@ class _Fold:
         self._ledger = Ledger()
         self._state = view(self._ledger, self._workspace)
         self._rows = Rows()
-        self._evidence = Evidence(self._ledger, self._rows, texts, outputs=outputs)
+        self._labels = Labels(self._ledger, outputs=outputs)
+        self._evidence = Evidence(self._labels, self._rows, texts, outputs=outputs)
         self._prompts = Prompts(journal, self._shown, self._rows, texts, outputs=outputs)
-        self._lifetimes = Lifetimes(self._ledger, self._rows)
+        self._lifetimes = Lifetimes(self._labels, self._rows)
         self._histories = Histories(self._rows)
         self._steps: list[Json] = []
         self._conversations: dict[str, int] = {}
@@ -119,7 +120,7 @@ class _Fold:
             "marks": [*marks, *self._prompt_marks(step.prompt)],
             "entries": self._evidence.entries(step),
             "outcomes": [
-                self._rows.add(part.heading, part.tone, record_row(record, self._ledger), record)
+                self._rows.add(part.heading, part.tone, self._labels.record(record), record)
                 for part in _OUTCOMES
                 for record in getattr(change, part.field)
             ],

@@ -4,21 +4,20 @@ import math
 from collections.abc import Iterator
 
 from stateplane.report.event_rows import run_tone
-from stateplane.report.labels import event_entry, record_row
+from stateplane.report.labels import Labels
 from stateplane.report.steps import Step
 from stateplane.report.tables import Json, Rows, filled
 from stateplane.report.texts import Texts
 from stateplane_core.base.text import one_line
 from stateplane_core.events import payloads as p
 from stateplane_core.events.envelope import Event
-from stateplane_core.state.ledger import Ledger
 
 _RUN_MARKS = {"bad": "failing", "good": "passing", "warn": "unfinished"}
 
 
 class Evidence:
-    def __init__(self, ledger: Ledger, rows: Rows, texts: Texts, *, outputs: bool) -> None:
-        self._ledger = ledger
+    def __init__(self, labels: Labels, rows: Rows, texts: Texts, *, outputs: bool) -> None:
+        self._labels = labels
         self._rows = rows
         self._texts = texts
         self._outputs = outputs
@@ -26,7 +25,7 @@ class Evidence:
         self._started_at: dict[str, int] = {}
 
     def entries(self, step: Step) -> list[Json]:
-        """The ledger must be at the step's end."""
+        """The labels' ledger must be at the step's end."""
         calls = [event.number for event in step.events if isinstance(event.payload, p.ToolCalled)]
         last_call = max(calls, default=math.inf)
         return [
@@ -42,20 +41,17 @@ class Evidence:
             case p.ToolCalled():
                 return self._call(event, payload)
             case p.FileChanged():
-                # The diff says all that the summary's quoted lines do.
-                is_quoted = payload.diff and payload.summary_kind == "line"
-                shown = payload.model_copy(update={"summary": ""}) if is_quoted else payload
                 label = "From git" if payload.incoming else "Edit"
                 return {
                     "kind": "edit",
-                    "row": self._rows.add(label, None, record_row(shown, self._ledger)),
+                    "row": self._rows.add(label, None, self._labels.record(payload)),
                     "unseen": not payload.confirmed,
                     "unclaimed": is_after_calls,
                     "diff": self._output(payload.diff, is_telling=True),
                 }
             case p.BranchForked():
                 return {"kind": "rewind", "to": payload.at_event}
-        entry = event_entry(event, self._ledger)
+        entry = self._labels.event(event)
         fields: Json = {
             "kind": "fact",
             "row": self._rows.add(entry.kind, entry.tone, entry.row, payload),

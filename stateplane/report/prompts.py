@@ -11,8 +11,7 @@ from stateplane.report.texts import Texts
 from stateplane_core.base.errors import StatePlaneError
 from stateplane_core.base.text import one_line, printable
 from stateplane_core.context.build import build_context
-from stateplane_core.context.candidates import ACTIONS, EVIDENCE
-from stateplane_core.context.policy import StatePlaneContextPolicy
+from stateplane_core.context.policy import Group, StatePlaneContextPolicy
 from stateplane_core.context.receipt import Receipt, ReceiptItem
 from stateplane_core.events import payloads as p
 from stateplane_core.events.envelope import Event
@@ -23,6 +22,9 @@ from stateplane_core.window.cost import bill_of
 from stateplane_core.window.explain import receipt_of_cut
 from stateplane_core.window.layout import Layout, load_layout
 from stateplane_core.window.step_forms import CUT_REASONS, forms_before_recent
+
+# Their lines quote outputs or code.
+_QUOTING_GROUPS: tuple[Group, ...] = ("episodes", "tool_evidence", "touched_files", "risks")
 
 
 class Prompts:
@@ -129,7 +131,7 @@ class Prompts:
 
     def _receipt(self, receipt: Receipt) -> Json:
         def rows(items: Sequence[ReceiptItem]) -> list[int]:
-            quoting = () if self._outputs else (ACTIONS.group, EVIDENCE.group)
+            quoting = () if self._outputs else _QUOTING_GROUPS
             return [
                 self._rows.add(item.reason, None, receipt_row(item))
                 for item in items

@@ -3,10 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from stateplane.report.labels import record_row
+from stateplane.report.labels import Labels
 from stateplane.report.rows import STATE_PARTS, Part, Row, Tone, is_undone
 from stateplane_core.events.payloads import CommandCleared, CommandFailed
-from stateplane_core.state.ledger import Ledger
 from stateplane_core.state.records import CommandError, Failure, State, error_key
 
 Json = dict[str, Any]
@@ -55,9 +54,9 @@ class _Held:
 class Lifetimes:
     """For each row of state: [row, its item's first step, its own first step, the step after]."""
 
-    def __init__(self, ledger: Ledger, rows: Rows) -> None:
+    def __init__(self, labels: Labels, rows: Rows) -> None:
         self.spans: list[list[int]] = []
-        self._ledger = ledger
+        self._labels = labels
         self._rows = rows
         self._held = {part: _Held() for part in STATE_PARTS}
 
@@ -85,5 +84,5 @@ class Lifetimes:
         return now
 
     def _worded(self, part: Part, record: object) -> tuple[int, str]:
-        row = record_row(record, self._ledger)
+        row = self._labels.record(record)
         return self._rows.add(part.field, None, row, record), row.title

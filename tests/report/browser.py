@@ -1,4 +1,4 @@
-"""Real Chromium, kept off the network."""
+"""Real Chromium, kept off the network, and a reader's moves in it."""
 
 import os
 import shutil
@@ -14,6 +14,9 @@ _QUIET = [
     "--disable-component-update",
     "--disable-sync",
 ]
+
+DESKTOP = {"viewport": {"width": 1280, "height": 800}}
+PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
 
 
 @contextmanager
@@ -32,3 +35,26 @@ def chromium():
         browser = playwright.chromium.launch(executable_path=path, args=_QUIET)
         yield browser
         browser.close()
+
+
+def current(page):
+    return int(page.inner_text("#step-link").split()[1])
+
+
+def tab(page, name):
+    page.get_by_role("tab", name=name).click()
+    return page.inner_text("#panel")
+
+
+def go_to(page, step):
+    page.evaluate("(step) => { location.hash = `step=${step}`; }", step)
+    page.get_by_text(f"Step {step} of").wait_for()
+    return page.inner_text("#panel")
+
+
+def every_view(page):
+    """The page's text at each tab of each step, from the chosen one on."""
+    return page.evaluate("""() => [..."1234j".repeat(steps.length)].map((key) => {
+        dispatchEvent(new KeyboardEvent("keydown", { key }));
+        return document.body.innerText;
+    }).join()""")

@@ -4,12 +4,12 @@ import pytest
 
 from stateplane import StatePlaneSession
 from stateplane.cli import main
-from tests.report.browser import chromium
+from tests.report.browser import DESKTOP, PHONE, chromium
 from tests.report.sample_run import record_sample
 
 
 # Playwright runs an event loop for as long as it lives, which later async tests must not meet.
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser():
     with chromium() as browser:
         yield browser
@@ -50,3 +50,9 @@ def show(browser, tmp_path):
     for page in pages:
         page.close()
     assert faults == []
+
+
+@pytest.fixture(params=["desktop", "phone"])
+def screen(request):
+    """A light desktop and a dark phone."""
+    return DESKTOP if request.param == "desktop" else {**PHONE, "color_scheme": "dark"}

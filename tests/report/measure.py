@@ -8,22 +8,22 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from statistics import median
 
 from stateplane.cli import main
 from tests.report.browser import chromium
 from tests.shared_data import messages_in
 
 REPEATS = 5
-TURNS = 200
+TURNS = 40
 # Each resolves once the browser has drawn the result.
 FRAME = "await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));"
-DRAWN = f"async () => {{ {FRAME} }}"
+DRAWN = f"async () => {{ {FRAME} return performance.now(); }}"
 SEARCH = f"async () => {{ search('theme'); {FRAME} }}"
 # A stride of 37 lands far from the step before, and each tab has its turn.
 STEP_THROUGH = f"""async () => {{
     for (let turn = 0; turn < {TURNS}; turn++) {{
-        goTo((turn * 37) % steps.length, {{ tab: turn % 4 }});
+        const tab = Object.keys(TABS)[turn % 4];
+        goTo({{ step: (turn * 37) % steps.length, tab }}, {{ isRepeat: true }});
         {FRAME}
     }}
 }}"""
@@ -52,25 +52,26 @@ def write_report(folder, messages):
 
 
 def time_once(browser, file):
-    """Milliseconds of the page's own thread, which other programs on the machine do not stretch."""
+    """Milliseconds: the load by the clock, and then each part by the page's own thread."""
     page = browser.new_page(viewport={"width": 1280, "height": 900})
     tools = page.context.new_cdp_session(page)
     tools.send("Performance.enable", {"timeDomain": "threadTicks"})
     page.goto(file.as_uri())
-    used = []
-    for script in (DRAWN, STEP_THROUGH, SEARCH):
+    used, drawn_at = [], page.evaluate(DRAWN)
+    for script in ("0", STEP_THROUGH, SEARCH):
         page.evaluate(script)
         metrics = tools.send("Performance.getMetrics")["metrics"]
         used += [1000 * metric["value"] for metric in metrics if metric["name"] == "ThreadTime"]
     page.close()
-    return used[0], (used[1] - used[0]) / TURNS, used[2] - used[1]
+    return drawn_at, used[0], (used[1] - used[0]) / TURNS, used[2] - used[1]
 
 
 def time_page(browser, file):
     runs = [time_once(browser, file) for _ in range(REPEATS)]
-    load, step, search = map(median, zip(*runs, strict=True))
+    clock, load, step, search = map(min, zip(*runs, strict=True))
     size = f"{file.stat().st_size / 1e6:.2f} MB"
-    return f"{size}, load {load:.0f} ms, step change {step:.1f} ms, search {search:.0f} ms"
+    loaded = f"load {clock:.0f} ms by the clock and {load:.0f} ms of CPU"
+    return f"{size}, {loaded}, step change {step:.1f} ms, search {search:.0f} ms"
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@ import random
 
 from stateplane import StatePlaneContextPolicy, StatePlaneSession
 from stateplane.report.data import page_data
-from stateplane.report.labels import record_row
+from stateplane.report.labels import Labels
 from stateplane.report.rows import STATE_PARTS
 from stateplane_core.events.payloads import Cut, PromptSent
 from stateplane_core.session import engine_of
@@ -40,7 +40,7 @@ def test_each_steps_state_and_receipt_are_the_logs(tmp_path):
         for place, step in enumerate(data["steps"]):
             state, shown = session.state(step["event"]), rows_at(data, place)
             assert sorted(shown) == sorted(
-                (part.field, *record_row(record, journal.ledger()))
+                (part.field, *Labels(journal.ledger(), outputs=True).record(record))
                 for part in STATE_PARTS
                 for record in getattr(state, part.field)
             )

@@ -5,11 +5,12 @@ import re
 import pytest
 
 from stateplane.report.event_rows import LATER_RELEASE, entry_of
-from stateplane.report.labels import event_entry
+from stateplane.report.labels import Labels
 from stateplane_core.events import payloads as p
 from stateplane_core.events.envelope import Event
 from stateplane_core.session import engine_of
 from stateplane_core.state.ledger import Ledger
+from tests.report.browser import every_view
 
 SAID = {"conversation": "c", "key": "k", "text": "0" * 32}
 # A new type of event needs an example here, with words that its row must hold.
@@ -57,7 +58,8 @@ def test_every_type_of_event_has_an_example():
 
 @pytest.mark.parametrize(("payload", "words"), EXAMPLES, ids=[p.type for p, _ in EXAMPLES])
 def test_an_event_reads_in_the_users_words(payload, words):
-    for entry in (entry_of(event_of(payload)), event_entry(event_of(payload), Ledger())):
+    event = event_of(payload)
+    for entry in (entry_of(event), Labels(Ledger(), outputs=True).event(event)):
         text = " ".join([entry.kind, *entry.row])
         assert words in text and not INTERNAL.search(text)
 
@@ -71,11 +73,5 @@ def test_no_tab_of_any_step_has_an_internal_name(show, session):
     for payload, _ in EXAMPLES:
         blobs = {SAID["text"]: "Some words"} if isinstance(payload, known) else None
         engine_of(session).journal.write(lambda _, payload=payload: [payload], blobs=blobs)
-    page = show(step=1)
-    seen = []
-    for _ in range(page.locator(".step").count()):
-        for key in "1234j":
-            page.keyboard.press(key)
-            seen.append(page.inner_text("body"))
-    assert INTERNAL.findall("\n".join(seen)) == []
-    assert "the user dismissed this broken rule" in "\n".join(seen)
+    seen = every_view(show(step=1))
+    assert INTERNAL.findall(seen) == [] and "the user dismissed this broken rule" in seen

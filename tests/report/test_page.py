@@ -1,35 +1,15 @@
-"""The page in real Chromium."""
+"""Getting about the page in real Chromium, and the sessions that have little to show."""
 
 import re
+import shutil
 
 from stateplane import StatePlaneContextPolicy, StatePlaneSession
 from stateplane.cli import main
 from tests.chat import blocks
 from tests.cli.shell import failure
-from tests.report.sample_run import TESTS, exchange, step_of
-
-MARKUP = '</script><img src=x onerror="document.title=1"><!--<script>${1} $data &amp;'
-
-
-def current(page):
-    return int(page.inner_text("#step-link").split()[1])
-
-
-def tab(page, name):
-    page.get_by_role("tab", name=name).click()
-    return page.inner_text("#panel")
-
-
-def test_the_top_says_where_the_session_stands(show, sample):
-    page = show(sample.store)
-    assert re.search(
-        r"1 test failing.*test_never_negative.*2 tests fixed", page.inner_text("#problems"), re.S
-    )
-    assert "Do not edit the tests." in page.inner_text("#rules")
-    assert page.locator("#files a").count() == 3
-    assert re.search(r"\d+% less", page.inner_text("#tokens"))
-    lanes = page.locator(".lane").all_inner_texts()
-    assert {"User messages", "Edits", "Test runs", "Suspect text", "Prompt cuts"} <= set(lanes)
+from tests.report.browser import current, every_view, tab
+from tests.report.sample_run import TESTS, step_of
+from tests.shared_data import REPOSITORY
 
 
 def test_every_step_shows_exactly_the_blocks_that_were_sent(show, sample):
@@ -40,21 +20,10 @@ def test_every_step_shows_exactly_the_blocks_that_were_sent(show, sample):
         page.keyboard.press("j")
 
 
-def test_a_step_shows_its_change_its_state_and_its_receipt(show, sample):
-    page = show(sample.store, step=step_of(TESTS, 4))
-    assert re.search(
-        r"New failure\s+\S+test_rounds_up.*came back", tab(page, "What happened"), re.S
-    )
-    assert re.search(r"Open failures\s*2", tab(page, "State"))
-    page.keyboard.press("ArrowLeft")
-    assert re.search(r"Open failures\s*1", page.inner_text("#panel"))
-    assert re.search(r"Included.*Do not edit the tests", tab(page, "Receipt"), re.S)
-
-
 def test_keys_links_and_charts_choose_a_step(show, sample):
     page = show(sample.store)
     last = len(sample.requests) + 1
-    for key, expected in [("j", last), ("Home", 1), ("k", 1), ("ArrowRight", 2), ("End", last)]:
+    for key, expected in [("End", last), ("j", last), ("Home", 1), ("k", 1), ("ArrowRight", 2)]:
         page.keyboard.press(key)
         assert current(page) == expected
     page.locator(".chart").click(position={"x": 2, "y": 50})
@@ -66,46 +35,6 @@ def test_keys_links_and_charts_choose_a_step(show, sample):
     history = page.locator(".history", has_text="test_rounds_up").locator("svg")
     history.click(position={"x": 70, "y": 7})
     assert current(page) == step_of(TESTS, 4)
-
-
-def test_search_narrows_the_steps_and_the_tests(show, sample):
-    page = show(sample.store)
-    page.keyboard.press("/")
-    page.keyboard.type("TEST_standard")
-    assert page.locator(".history").count() == 1
-    assert page.inner_text("#panel mark >> nth=0") == "test_standard"
-    found = list(map(int, page.locator(".step .number").all_inner_texts()))
-    assert step_of(TESTS, 3) in found and step_of("git diff") not in found
-    page.fill("#search", "(.*")
-    assert page.inner_text("#matches") == "0 steps"
-    page.keyboard.press("Escape")
-    assert page.locator(".history").count() == 3
-
-
-def test_it_follows_the_system_theme_and_fits_a_phone(show, sample):
-    page = show(sample.store, color_scheme="dark", viewport={"width": 340, "height": 700})
-    red = "() => Number(getComputedStyle(document.body).backgroundColor.match(/\\d+/)[0])"
-    assert page.evaluate(red) < 50
-    page.click("#theme")
-    assert page.evaluate(red) > 200
-    for name in ("What happened", "State", "Prompt", "Receipt"):
-        tab(page, name)
-        assert page.evaluate("() => document.documentElement.scrollWidth") == 340
-
-
-def test_recorded_markup_stays_text(show, tmp_path):
-    with StatePlaneSession.local(tmp_path / "state.db", session_id=MARKUP, workspace=None) as s:
-        s.record_goal(MARKUP)
-        s.record_user_constraint(MARKUP, text=MARKUP, protects=["*"])
-        s.record_file_patch(MARKUP, MARKUP)
-        s.record_test_run(MARKUP, 1, failures=[failure(MARKUP, MARKUP)])
-        s.prepare_messages([{"role": "user", "content": MARKUP}, *exchange("1", MARKUP, MARKUP)])
-    page = show()
-    assert page.inner_text("h1") == MARKUP and "1 protected file" in page.inner_text("#problems")
-    page.keyboard.press("End")
-    for name in ("State", "Prompt", "Receipt"):
-        assert MARKUP in tab(page, name)
-        assert (page.locator("img").count(), page.locator("script").count()) == (0, 2)
 
 
 def test_test_runs_alone_make_a_timeline(show, session):
@@ -144,3 +73,18 @@ def test_long_lists_make_few_elements(show, session):
     assert page.inner_text(".step[aria-current] .number") == "200"
     page.locator("#panel .more").first.click()
     assert "t.py::t400" in page.inner_text("#panel")
+
+
+def test_a_workspace_with_nothing_in_it_is_not_the_one_shown(show, tmp_path):
+    with StatePlaneSession.local(tmp_path / "state.db", workspace=None, workspace_id="ci") as ci:
+        ci.record_test_run("pytest", 1, failures=[failure("t.py::a")])
+    assert "1 test failing" in show().inner_text("#problems")
+
+
+def test_a_store_of_the_first_release_opens_at_every_step(show, tmp_path):
+    store = shutil.copyfile(REPOSITORY / "tests/releases/0.1.0/state.db", tmp_path / "old.db")
+    page = show(store, step=1, flags=["--session", "shop"])
+    assert "1 protected file changed, 1 test failing" in page.inner_text("#problems")
+    seen = every_view(page)
+    for text in ("No module named 'tables'", "No diff was recorded", "did not say which"):
+        assert text in seen

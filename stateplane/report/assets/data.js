@@ -77,8 +77,8 @@ function piecesOf(id) {
 
 const firstLine = (id) => (piecesOf(id)[0] ?? "").slice(0, 300).replace(/\s+/g, " ").trim();
 
-/** For a narrow place: with no `cd` in front, and only the end of a long absolute path. */
-const brief = (title) => title.replace(/^cd \S+ && /, "").replace(/(?<!\S)(?:\/[^\s/]+){3,}(?=(?:\/[^\s/]+){2})/g, "…");
+/** For a narrow place: with no `cd` in front, and only the end of a deep path. */
+const brief = (title) => title.replace(/^cd \S+ && /, "").replace(/(?<!\S)[\w.@~-]*(?:\/[\w.@-]+){2,}(?=(?:\/[^\s/]+){2})/g, "…");
 
 function titleOf(step) {
   const calls = callsOf(step);

@@ -32,7 +32,7 @@ function reveal() {
 function followAddress() {
   clearTimeout(addressTimer);
   const { step, tab, theme } = readAddress(location.hash);
-  choose({ step: step ?? Math.max(0, steps.findLastIndex(({ entries }) => entries.length)), tab, theme });
+  choose({ step: step ?? firstStepShown(), tab, theme });
   if (step !== undefined && steps.length) reveal();
 }
 

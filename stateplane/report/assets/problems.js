@@ -11,12 +11,23 @@ const PROBLEMS = [
   ["gaps", "not recorded", "gap", "in the record"],
 ];
 
+/** What the agent found broken comes last. */
+function openProblems(state) {
+  const problems = PROBLEMS.flatMap(([field, label]) => state[field].map(({ row, since }) => {
+    const spell = spellAt(rowAt(row).failure, lastStep);
+    return { row, label, spell, since: spell ? stepOfEvent(spell.since) : since };
+  }));
+  return problems.sort((a, b) => Boolean(a.spell?.preexisting) - Boolean(b.spell?.preexisting));
+}
+
+/** Where the page opens: at the start of the worst problem, or else at the end. */
+function firstStepShown() {
+  return openProblems(stateAt(lastStep))[0]?.since ?? Math.max(0, steps.findLastIndex(({ entries }) => entries.length));
+}
+
 function problemsCard(state) {
   const kinds = PROBLEMS.filter(([field]) => state[field].length);
-  const isOld = ({ row }) => Boolean(spellAt(rowAt(row).failure, lastStep)?.preexisting);
-  const problems = kinds
-    .flatMap(([field, label]) => state[field].map((item) => ({ ...item, label, isOld: isOld(item) })))
-    .sort((a, b) => a.isOld - b.isOld);
+  const problems = openProblems(state);
   const verdict = kinds.map(([field, , noun, verb]) => `${counted(state[field].length, noun)} ${verb}`).join(", ");
   const troubled = [...steps.keys()].filter((index) => hasMark(steps[index], FILTERS.problems[1]));
   const untested = data.runs.length ? lasting(editsBetween(data.runs.at(-1))) : [];
@@ -35,9 +46,9 @@ function verdictOfLastRun() {
   return figure("No failure is open", run ? "the last test run passed" : "no test run is recorded");
 }
 
-function problem({ row, since, label }) {
+function problem({ row, label, spell, since }) {
   const shown = rowAt(row);
-  const course = story(spellAt(shown.failure, lastStep)) ?? el("div", "story", "Since ", stepLink(since));
+  const course = story(spell) ?? el("div", "story", "Since ", stepLink(since));
   return el("li", "row", chip(label, "bad"), rowText({ ...shown, title: brief(shown.title) }, course));
 }
 

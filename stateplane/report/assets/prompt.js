@@ -51,7 +51,7 @@ function earlierItem({ calls, follows, form, reason, kept }) {
     const call = calls[place] && callAt(calls[place]);
     const name = call && kept.length > 1 ? ` of ${call.title}` : "";
     if (id === null) return note(`All of the output${name} was kept.`);
-    return el("div", "", note(`Kept${name}:`), longText(id, "passage"));
+    return el("div", "", note(`The output${name} was sent as:`), longText(id, "passage"));
   });
   return el("li", "row earlier", chip(form, FORMS[form][0]), rowText(shown, ...passages), isKnown && stepLink(index));
 }

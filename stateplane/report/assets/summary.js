@@ -29,7 +29,7 @@ function showSummary() {
     return { ...file, since: edit ? stepOfEvent(edit[0]) : file.since };
   });
   const work = el("div", "stack",
-    card("files", "Files changed", figure(number(files.length)), ...names(files.sort((a, b) => b.since - a.since), brief)),
+    card("files", "Files changed", figure(number(files.length)), ...names(files.sort((a, b) => b.since - a.since), (path) => (path.startsWith("/") ? brief(path) : path))),
     state.constraints.length && card("rules", "Rules", ...names(state.constraints)));
   byId("summary").append(problemsCard(state), work, ...(data.usage.prompts ? [tokensCard(data.usage)] : []));
 }
@@ -49,7 +49,7 @@ function tokensCard(usage) {
   return card("tokens", "Tokens",
     ...(usage.counted ? real : [figure(compact(usage.sent), `${sent.toLowerCase()}, estimated`)]),
     line("Whole transcript", compact(usage.full)),
-    line(sent, `${compact(usage.sent)}, ${usage.saving}`),
+    line(sent, usage.counted ? `${compact(usage.sent)}, ${usage.saving}` : usage.saving),
     line("Cost at cache prices", usage.billSaving),
     usage.observed && usage.observed < usage.prompts &&
       el("p", "faint", `${number(usage.observed)} of ${counted(usage.prompts, "prompt")} only would have been sent.`),
