@@ -30,7 +30,7 @@ STEP_THROUGH = f"""async () => {{
 
 
 def repeated(messages, times):
-    """Each copy gets its own call ids, so that its calls count again."""
+    """Each copy gets its own call ids and outputs, so that they count and are stored again."""
     copies = [json.loads(json.dumps(messages)) for _ in range(times)]
     for place, copy in enumerate(copies):
         for message in copy:
@@ -38,6 +38,7 @@ def repeated(messages, times):
                 call["id"] += f"-{place}"
             if "tool_call_id" in message:
                 message["tool_call_id"] += f"-{place}"
+                message["content"] += " " * place
     return [message for copy in copies for message in copy]
 
 
