@@ -9,6 +9,7 @@ from stateplane import StatePlaneContextPolicy, StatePlaneSession
 from stateplane.cli import main
 from stateplane_core.session import engine_of
 from tests.chat import Chat, failure, make_repository
+from tests.hosts import project as hooked
 from tests.report.browser import current, go_to, tab
 from tests.report.sample_run import (
     ANSWER,
@@ -180,6 +181,25 @@ def test_others_changes_are_not_shown_as_the_agents(show, tmp_path):
     page = show(step=2)
     assert re.search(r"From git\s+a.py.*by others' commits", page.inner_text("#panel"), re.S)
     assert page.locator("#files a").all_inner_texts() == ["b.py"]
+
+
+def test_a_session_under_hooks_reads_as_any_other(show, tmp_path, monkeypatch):
+    monkeypatch.chdir(root := hooked.make_repository(tmp_path / "project"))
+    assert main(["hooks", "install", "claude-code"]) == 0
+    agent = hooked.Agent(root)
+    agent.start()
+    agent.ask("Fix add.")
+    agent.shell("pytest -q")
+    agent.write("calc.py", hooked.FIXED)
+    agent.shell("pytest -q")
+    agent.stop("It adds now.")
+    page = show(root / ".stateplane" / "state.db", step=3)
+    titles = ["Fix add.", "pytest -q", "write calc.py", "pytest -q", "It adds now."]
+    assert page.locator(".step .title").all_inner_texts() == titles
+    assert page.inner_text(".diff .added").strip() == "+    return a + b"
+    parts = (".since", ".attempts", ".until")
+    assert [linked(page.locator(f".history {part}")) for part in parts] == [[2], [3], [4]]
+    assert "does not see the model's requests" in tab(page, "Prompt")
 
 
 def test_real_usage_shows_at_the_policys_prices(show, tmp_path):

@@ -8,7 +8,9 @@ const FORMS = {
 };
 const RECENT = ["whole", "recent", []];
 const BLOCKS = { digest: "Summary of old steps", opening: "Goals and rules", context: "Context", update: "Update", rules: "New rules" };
-const NO_PROMPT = "No prompt is recorded at this step.";
+const NO_PROMPT = data.usage.prompts
+  ? "No prompt is recorded at this step."
+  : "No prompt is recorded in this session. Under hooks or pytest alone, StatePlane does not see the model's requests.";
 const PRUNED = "This prompt's context was pruned from the store.";
 
 /** A message has no prompt of its own, so it shows the one that carried it. */
