@@ -35,8 +35,8 @@ _SUCCESS = re.compile(
 _DONE = re.compile(
     r"(?i)\b(?:ok|okay|done|true|wr[oi]te|written|made|undone|bytes|characters|chars|\d++ lines?"
     r"|now|(?:updat|creat|sav|appli|edit|replac|modifi|patch|delet|remov|mov|renam|insert|add"
-    r"|append|chang|complet|stor|formatt|fix|revert|finish)ed|overwr\w++|rewr\w++|result"
-    r"|diff)\b"
+    r"|append|chang|complet|stor|formatt|fix|revert|finish|succeed)ed|overwr\w++|rewr\w++"
+    r"|result|diff)\b"
 )
 _WORD = re.compile(r"\b[A-Za-z]{2,}+\b")
 _PATH_OR_QUOTE = re.compile(

@@ -197,6 +197,7 @@ def test_a_session_under_hooks_reads_as_any_other(show, tmp_path, monkeypatch):
     titles = ["Fix add.", "pytest -q", "write calc.py", "pytest -q", "It adds now."]
     assert page.locator(".step .title").all_inner_texts() == titles
     assert page.inner_text(".diff .added").strip() == "+    return a + b"
+    assert page.inner_text("#step-marks") == "edit"
     parts = (".since", ".attempts", ".until")
     assert [linked(page.locator(f".history {part}")) for part in parts] == [[2], [3], [4]]
     assert "does not see the model's requests" in tab(page, "Prompt")
