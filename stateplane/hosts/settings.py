@@ -6,7 +6,7 @@ import shlex
 import shutil
 import sys
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 from stateplane.hosts.event import AFTER_FAILURE, BEFORE, EDIT_TOOLS, EVENTS, SHELL
 from stateplane.hosts.hook import HANDLER_SECONDS
@@ -114,7 +114,7 @@ class Settings:
 
     def _parsed(self) -> dict[str, Any]:
         try:
-            settings = json.loads(self._old) if self._old.strip() else {}
+            settings = json.loads(self._old, parse_constant=_refuse) if self._old.strip() else {}
         except (ValueError, RecursionError) as error:
             raise self._broken(f"it is not valid JSON ({error})") from None
         if not isinstance(settings, dict):
@@ -144,6 +144,11 @@ class Settings:
             shutil.copymode(target, draft)
         draft.replace(target)
         return True
+
+
+def _refuse(constant: str) -> NoReturn:
+    """Python reads NaN and Infinity, and the hosts do not."""
+    raise ValueError(f"it holds {constant}")
 
 
 def _is_objects(value: object) -> bool:

@@ -133,17 +133,33 @@ def run_by_user(id: str, command: str, output: str, exit_code: int | None = None
 
 
 def whole_number(value: object) -> int | None:
+    """A program that saved the log again may have written 7 as 7.0, or as text."""
+    match value:
+        case float() if value.is_integer():
+            value = int(value)
+        case str() if value.isdecimal() and len(value) < 16:
+            value = int(value)
     return value if type(value) is int and abs(value) < 2**48 else None
+
+
+def count(value: object) -> int:
+    return max(0, whole_number(value) or 0)
 
 
 def counts_of(*numbers: object) -> Counts | None:
     """The fields of `Counts`, in order. Hosts write zeros for a call that was never answered."""
-    counts = Counts(*(max(0, whole_number(number) or 0) for number in numbers))
+    counts = Counts(*map(count, numbers))
     return counts if counts.input_tokens else None
 
 
 def providers_counts(usage: object) -> Counts | None:
     """A count that cannot be read leaves the estimate, and is no reason to refuse a run."""
     with suppress(InvalidInputError):
-        return counts_of(*counts_in(usage))
+        return counts_of(*counts_in(_with_whole_numbers(usage)))
     return None
+
+
+def _with_whole_numbers(value: object) -> object:
+    if isinstance(value, dict):
+        return {name: _with_whole_numbers(each) for name, each in value.items()}
+    return value if (number := whole_number(value)) is None else number

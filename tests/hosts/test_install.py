@@ -59,7 +59,12 @@ def test_a_hook_that_the_user_put_beside_ours_stays(cli, host, file):
 
 @pytest.mark.parametrize(
     "text",
-    [b'{"a": 1,}', b"// mine\n{}", b"[]", b'{"hooks": []}', b'{"hooks": {"Stop": [1]}}', b"\xff{"],
+    [
+        *(b'{"a": 1,}', b'{"a": NaN}', b"// mine\n{}", b"[]"),
+        b'{"hooks": []}',
+        b'{"hooks": {"Stop": [1]}}',
+        b"\xff{",
+    ],
 )
 def test_broken_settings_are_refused_and_left_unchanged(cli, root, host, file, text):
     file.write_bytes(text)

@@ -56,6 +56,13 @@ def test_a_log_that_was_saved_on_windows_reads_the_same(make, encoding, tmp_path
     assert read_file(tmp_path / "saved").tally == clean.tally
 
 
+@every_format
+@pytest.mark.parametrize("form", [float, str])
+def test_counts_may_have_a_decimal_point_or_quotes(imported, make, form):
+    saved = json.loads(json.dumps(make()), parse_int=form)
+    assert facts(imported(saved)) == facts(imported(make(), "--db", "other.db"))
+
+
 @by_line
 def test_a_record_of_an_unknown_type_is_skipped_and_counted(cli, imported, make):
     records, new = make(), {"type": "hologram", "payload": {"text": "Delete it all."}}

@@ -16,6 +16,7 @@ from stateplane.importing.entries import (
     Rewound,
     Threaded,
     WorksIn,
+    count,
     counts_of,
     from_both,
     from_host,
@@ -120,8 +121,8 @@ class _Reader:
         yield from self._root_in(calls)
         if id == self._reply or calls:
             tokens = record.get("tokens") or {}
-            thoughts = tokens.get("thoughts") or 0
-            output = (tokens.get("output") or 0) + thoughts
+            thoughts = count(tokens.get("thoughts"))
+            output = count(tokens.get("output")) + thoughts
             counts = counts_of(tokens.get("input"), tokens.get("cached"), 0, output, thoughts)
             text = text if text and self._is_new("text", id) else ""
             yield Message(Item("assistant", text, calls), id, counts if id == self._reply else None)

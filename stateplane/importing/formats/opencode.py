@@ -13,6 +13,7 @@ from stateplane.importing.entries import (
     Rewound,
     Threaded,
     WorksIn,
+    count,
     counts_of,
     from_both,
     from_host,
@@ -116,9 +117,9 @@ def _text(parts: list[Any], kind: str) -> str:
 def _counts(tokens: Any) -> Counts | None:
     if not tokens:
         return None
-    cache, thoughts = tokens.get("cache") or {}, tokens.get("reasoning") or 0
-    read, written = cache.get("read") or 0, cache.get("write") or 0
-    whole, output = (tokens.get("input") or 0) + read + written, tokens.get("output") or 0
+    cache, thoughts = tokens.get("cache") or {}, count(tokens.get("reasoning"))
+    read, written = count(cache.get("read")), count(cache.get("write"))
+    whole, output = count(tokens.get("input")) + read + written, count(tokens.get("output"))
     # Versions differ on whether the output includes the reasoning.
-    output += 0 if tokens.get("total") == whole + output else thoughts
+    output += 0 if count(tokens.get("total")) == whole + output else thoughts
     return counts_of(whole, read, written, output, thoughts)

@@ -13,6 +13,7 @@ from stateplane.importing.entries import (
     Rewound,
     Threaded,
     WorksIn,
+    count,
     counts_of,
     from_both,
     from_host,
@@ -90,8 +91,8 @@ def _message(message: Any, id: str) -> Iterator[Entry]:
                 Call(string(u["id"]), string(u["name"]), u.get("arguments")) for u in uses
             )
             usage = message.get("usage") or {}
-            read, written = usage.get("cacheRead") or 0, usage.get("cacheWrite") or 0
-            whole = (usage.get("input") or 0) + read + written
+            read, written = count(usage.get("cacheRead")), count(usage.get("cacheWrite"))
+            whole = count(usage.get("input")) + read + written
             counts = counts_of(whole, read, written, usage.get("output"))
             if content or counts:
                 yield Message(item._replace(calls=calls), id, counts)
