@@ -67,6 +67,7 @@ def measure(bench: Bench) -> list[Row]:
             peer,
             whole_calls,
             items,
+            at_most=2.5,
         ),
     ]
 

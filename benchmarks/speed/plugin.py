@@ -48,7 +48,7 @@ def many_tests(bench: Bench) -> list[Row]:
     )
     _require_recorded(project, runs=10, passed=5_000)
     return [
-        Row("5,000 trivial tests, recorded", "`--junitxml`", recorded, junit, at_most=1),
+        Row("5,000 trivial tests, recorded", "`--junitxml`", recorded, junit, at_most=0.97),
         Row("The same", "Bare pytest", recorded, bare),
     ]
 
@@ -59,7 +59,7 @@ def one_test(bench: Bench) -> list[Row]:
     recorded, bare = _pytest(bench, project, *_RECORDED), _pytest(bench, peer, *_BARE)
     sides = bench.paired(recorded, bare, rounds=30)
     _require_recorded(project, runs=31, passed=1)
-    return [Row("One test, recorded", "Bare pytest and 15 pydantic models", *sides, at_most=1.15)]
+    return [Row("One test, recorded", "Bare pytest and 15 pydantic models", *sides, at_most=1.1)]
 
 
 def _pytest(bench: Bench, project: Path, *flags: str) -> Callable[[], object]:

@@ -35,7 +35,7 @@ def measure(bench: Bench) -> list[Row]:
     )
     peer = "A LangGraph step with `SqliteSaver` and `DeltaChannel`"
     return [
-        Row("One step at step 1,000: the mean, cuts included", peer, *means, at_most=3),
+        Row("One step at step 1,000: the mean, cuts included", peer, *means, at_most=2.5),
         Row("The median step", "The same", *medians),
     ]
 

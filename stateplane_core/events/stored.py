@@ -19,6 +19,7 @@ CHAIN_START = ""
 # What pydantic says of a later release's field, and of its new value for a Literal.
 _LATER = ("extra_forbidden", "literal_error")
 _warner = Warner()
+_compact = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False).encode
 
 
 class StoredEvent(NamedTuple):
@@ -47,14 +48,15 @@ def chain_hash(previous_hash: str, body: str) -> str:
 
 
 def encode(event: Event, previous_hash: str) -> StoredEvent:
-    envelope = {name: value for name, value in event if name != "payload" and value is not None}
+    fields = vars(event).items()
+    envelope = {name: value for name, value in fields if name != "payload" and value is not None}
     payload = event.payload.model_dump_json(exclude_defaults=True)
     mark = event.payload.unsafe_to_skip
     if isinstance(mark, tuple):
         mark = tuple(name for name in json.loads(payload) if name in mark)
     if mark:
         envelope["unsafe_to_skip"] = mark
-    head = json.dumps(envelope, separators=(",", ":"), ensure_ascii=False)
+    head = _compact(envelope)
     body = f'{head[:-1]},"payload":{payload}}}'
     return StoredEvent(event.number, body, chain_hash(previous_hash, body))
 

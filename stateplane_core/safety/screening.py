@@ -3,7 +3,7 @@
 import re
 from collections.abc import Container, Iterable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 from stateplane_core.base.text import fingerprint, one_line, strip_escapes
 from stateplane_core.events.payloads import RiskRaised
@@ -11,6 +11,7 @@ from stateplane_core.safety.screening_rules import SOFT_BREAK, imitations, order
 
 FINDING_PREFIX = "q-"
 _MOST_RISKS = 50
+_LONGEST_REMEMBERED = 200_000
 # A longer line, such as a whole JSON document, loses only the offending sentences.
 _LONG_LINE = 400
 # Between sentences, at an escaped line break, and at the quotes around a JSON string.
@@ -87,6 +88,11 @@ def risks_in(texts: Iterable[str], *, source_file: bool = False) -> list[RiskRai
 
 def _flagged_lines(text: str) -> dict[int, str]:
     """The fault of each flagged line, by index and in order."""
+    # One output is screened when it is read, when it is recorded and when it is sent.
+    return (_remembered if len(text) < _LONGEST_REMEMBERED else _faults)(text)
+
+
+def _faults(text: str) -> dict[int, str]:
     plain = _plain(text)
     spans = [(*span, _ORDER) for span in orders(plain)]
     spans += [(*span, _IMITATION) for span in imitations(plain)]
@@ -99,6 +105,9 @@ def _flagged_lines(text: str) -> dict[int, str]:
             if part.strip():
                 flagged.setdefault(index, fault)
     return dict(sorted(flagged.items()))
+
+
+_remembered = lru_cache(16)(_faults)
 
 
 def _plain(text: str) -> str:

@@ -11,7 +11,7 @@ from stateplane_core.store.packing import expand
 from stateplane_core.store.sqlite_connection import SharedConnection
 from stateplane_core.store.terms import ANY, index_terms, is_candidate
 
-_MOST_WAITING = 32
+_MOST_WAITING = 128
 _LARGEST_WAITING = 20_000
 _BYTES_AT_ONCE = 500_000
 _PAGES_AT_ONCE = 100

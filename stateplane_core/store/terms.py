@@ -44,6 +44,10 @@ def query_terms(words: Sequence[str]) -> list[str]:
 
 def is_candidate(text: str, terms: Sequence[str]) -> bool:
     """What the index would say of this text."""
+    # This settles most texts, in a tenth of the time.
+    lower = text.lower()
+    if text.isascii() and len(text) < _MOST_TERMS and not all(term in lower for term in terms):
+        return False
     own = index_terms(text)
     starts = " ".join(["", *own])
     return ANY in own or all(f" {term}" in starts for term in terms)

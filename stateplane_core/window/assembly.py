@@ -1,7 +1,8 @@
 """From a layout to the messages of a request."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 from stateplane_core.transcript.items import M
 from stateplane_core.transcript.steps import Step
@@ -35,6 +36,16 @@ class Past(NamedTuple):
     # By position in the transcript, in order.
     forms: dict[int, Form]
     tokens: int
+
+
+class _Made(NamedTuple):
+    source: object
+    form: Form
+    shown: Any
+
+
+# Only a cut changes the shortened copies of old messages, so each is made once.
+_made: WeakKeyDictionary[Transcript, tuple[Past, dict[int, _Made]]] = WeakKeyDictionary()
 
 
 def past_of(transcript: Transcript, layout: Layout, whole: Whole) -> Past:
@@ -121,10 +132,19 @@ def assemble(
             forms[block.at - 1] = form._replace(results=results)
     apart.reverse()
     sent: list[M] = []
+    if transcript not in _made or _made[transcript][0] is not past:
+        _made[transcript] = (past, {})
+    made = _made[transcript][1]
     for at, form in forms.items():
         while apart and apart[-1][0] <= at:
             sent.append(transcript.codec.block(apart.pop()[1]))
-        sent.append(in_form(transcript, at, form, messages, is_rewritten=at < layout.position))
+        message, known = messages[transcript.sources[at]], made.get(at)
+        if known is None or known.form is not form or known.source is not message:
+            shown = in_form(transcript, at, form, messages, is_rewritten=at < layout.position)
+            known = _Made(message, form, shown)
+            if at in past.forms:
+                made[at] = known
+        sent.append(known.shown)
     return [*sent, *(transcript.codec.block(text) for _, text in reversed(apart))]
 
 
