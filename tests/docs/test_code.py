@@ -87,8 +87,8 @@ def test_the_readmes_way_from_a_transcript_to_a_report(project, open_session):
     assert "test_bulk_order" in (project.root / "run.html").read_text()
 
 
-def test_a_rule_is_checked_as_the_concepts_say(project):
-    session = run_python(*code_in("docs/concepts.md", "python"))["session"]
+def test_a_rule_is_checked_as_its_page_says(project):
+    session = run_python(*code_in("docs/rules.md", "python"))["session"]
     assert [violation.path for violation in session.state().violations] == ["tests/test_cart.py"]
 
 

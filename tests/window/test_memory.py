@@ -283,3 +283,17 @@ def test_agents_in_two_workspaces_share_words_but_no_plan_or_prompt(open_session
 )
 def test_a_hosts_text_is_not_the_users(text, own):
     assert own_words(text) == own
+
+
+def test_in_hundreds_of_turns_old_answers_give_way_and_no_word_of_the_user(open_session):
+    chat = Chat(session := open_session(max_prompt_tokens=12_000), task="Request 0.")
+    for turn in range(1, 300):
+        chat.answer(f"Answer {turn}: " + "all of that is done now, " * 20, then=f"Request {turn}.")
+    request = chat.send()
+    sent = text_of(request)
+    assert all(f"Request {turn}." in sent for turn in range(300))
+    assert "Answer 299:" in sent and "Answer 1:" not in sent and "answers left out" in sent
+    prompts = [e.payload for e in engine_of(session).journal.events() if e.type == "prompt_sent"]
+    assert max(prompt.sent_tokens for prompt in prompts) <= 12_000
+    assert sum(prompt.cut is not None for prompt in prompts) < 20
+    assert "Answer 1:" in session.recall("Answer 1:")
