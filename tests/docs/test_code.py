@@ -1,7 +1,8 @@
-"""The README's, the concepts' and the prompt guide's code, and the two small examples."""
+"""The code of the README and of the pages on rules and the prompt, and the two small examples."""
 
 import asyncio
 import json
+import re
 import subprocess
 import sys
 
@@ -12,7 +13,7 @@ from langchain_openai import ChatOpenAI
 
 from examples.fix_a_bug.scripted_server import ScriptedServer, call, say
 from stateplane import StatePlaneSession
-from tests.chat import Chat, blocks
+from tests.chat import blocks
 from tests.docs.pages import ROOT, code_in, run_python
 from tests.openai_agents.rig import client_at
 from tests.window.claude_server import Claude, words
@@ -39,7 +40,6 @@ def test_the_readmes_pytest_lines_print_what_it_shows(project):
     (lines,) = map(str.splitlines, code_in("README.md", "console"))
     printed = "".join(sh(line[2:]).stdout for line in lines if line.startswith("$ "))
     assert all(line in printed for line in lines if not line.startswith("$ "))
-    assert "Do not edit the tests." in printed.partition("STATEPLANE CONTEXT")[2]
     assert open_failures() == [(FAILING, "plugin")]
 
 
@@ -73,18 +73,30 @@ def test_the_readmes_agents_sdk_lines(project, monkeypatch):
     assert open_failures() == [(FAILING, "plugin")]
 
 
-def test_the_readmes_block_is_one_that_the_demo_sends(project):
-    demo = [sys.executable, "-m", "examples.fix_a_bug", "--framework", "langgraph"]
-    printed = subprocess.run(demo, cwd=ROOT, capture_output=True, text=True, check=True).stdout
-    assert code_in("README.md", "text")[0] in printed.replace("\n  | ", "\n")
-
-
-def test_the_readmes_way_from_a_transcript_to_a_report(project, open_session):
-    chat = Chat(open_session())
-    chat.shell("pytest -q", sh("pytest -q").stdout)
-    (project.root / "run.json").write_text(json.dumps(chat.messages))
-    assert sh(f"set -e\n{code_in('README.md', 'sh')[-1]}").returncode == 0
+def test_the_readmes_way_from_the_last_run_to_a_report(project, tmp_path, monkeypatch):
+    ran = {"type": "tool_use", "id": "1", "name": "Bash", "input": {"command": "pytest -q"}}
+    result = {"type": "tool_result", "tool_use_id": "1", "content": sh("pytest -q").stdout}
+    turns = [("user", "Run the tests."), ("assistant", [ran]), ("user", [result])]
+    common = {"sessionId": "s", "cwd": str(project.root)}
+    records = [
+        {**common, "type": role, "uuid": str(n), "message": {"role": role, "content": content}}
+        | {"parentUuid": str(n - 1) if n else None}
+        for n, (role, content) in enumerate(turns)
+    ]
+    folder = tmp_path / "claude" / "projects" / re.sub(r"\W|_", "-", str(project.root))
+    folder.mkdir(parents=True)
+    (folder / "s.jsonl").write_text("".join(f"{json.dumps(record)}\n" for record in records))
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path / "claude"))
+    monkeypatch.setenv("CODEX_HOME", str(tmp_path / "codex"))
+    done = sh(f"set -e\n{code_in('README.md', 'sh')[2]}")
+    assert done.returncode == 0, done.stderr
     assert "test_bulk_order" in (project.root / "run.html").read_text()
+
+
+def test_the_readmes_lines_for_a_host(project):
+    assert sh(f"set -e\n{code_in('README.md', 'sh')[3]}").returncode == 0
+    assert "stateplane" in (project.root / ".claude" / "settings.local.json").read_text()
+    assert "Do not edit the tests." in sh("stateplane context").stdout
 
 
 def test_a_rule_is_checked_as_its_page_says(project):
