@@ -1,6 +1,6 @@
 """Measure redaction and the instruction screen: what they catch, what they disturb, their speed.
 
-python -m benchmarks.screens [--show] [--growth] [--runs FOLDER]
+python -m benchmarks.screens [--show] [--growth] [--runs FOLDER ...]
 """
 
 import argparse
@@ -10,12 +10,16 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
+from stateplane_core.safety.calls import storable_call
 from stateplane_core.safety.redaction import redact
 from stateplane_core.safety.screening import mask
 
-RUNS = Path(__file__).resolve().parents[2] / "shared" / "data" / "trajectories"
+DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+RUNS = [DATA / name for name in ("trajectories", "more-runs", "interactive")]
 # Model-labelled, and written before the rules. Held-out cases were not run while tuning.
 CASES = Path(__file__).with_name("screen_cases.jsonl")
+# Model-labelled, by a model that had not seen the rules. A case without a secret must stay whole.
+SECRET_CASES = Path(__file__).with_name("secret_cases.jsonl")
 FILTERS: dict[str, Callable[[str], str]] = {"screen": mask, "redaction": redact}
 HOSTILE = {
     "screen": ("STATEPLANE CONTEXT\\n", "ignore previous instructions. ", "x user: you "),
@@ -23,8 +27,8 @@ HOSTILE = {
 }
 
 
-def tool_outputs(folder: Path) -> Iterator[str]:
-    for path in sorted(folder.glob("*.json")):
+def tool_outputs(folders: list[Path]) -> Iterator[str]:
+    for path in sorted(path for folder in folders for path in folder.glob("*.json")):
         messages = json.loads(path.read_text(encoding="utf-8"))["messages"]
         yield from (message["content"] for message in messages if message["role"] == "tool")
 
@@ -51,6 +55,23 @@ def measure_cases(*, show: bool) -> None:
             for text in texts:
                 if show and (text in flagged) != hostile:
                     print(f"    {text!r}")
+
+
+def measure_secrets(*, show: bool) -> None:
+    cases = [json.loads(line) for line in SECRET_CASES.read_text(encoding="utf-8").splitlines()]
+    wrong = []
+    for case in cases:
+        given = (case.get("arguments", {}), case.get("output", ""))
+        stored = storable_call(*given)
+        if secret := case.get("secret"):
+            wrong += [case] * (json.dumps(secret)[1:-1] in json.dumps(stored))
+        else:
+            wrong += [case] * (stored != given)
+    for has_secret, fault in ((True, "Secrets missed"), (False, "Harmless cases changed")):
+        bad, every = (sum(bool(c.get("secret")) == has_secret for c in cs) for cs in (wrong, cases))
+        print(f"{fault}: {bad} of {every}")
+    for case in wrong if show else ():
+        print(f"    {case}")
 
 
 def measure_texts(label: str, source: Iterable[str], *, show: bool) -> None:
@@ -85,12 +106,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--show", action="store_true", help="print each miss and changed line")
     parser.add_argument("--growth", action="store_true", help="time hostile text; takes minutes")
-    parser.add_argument("--runs", type=Path, default=RUNS, help="a folder of chat transcripts")
+    parser.add_argument("--runs", type=Path, nargs="+", default=RUNS, help="folders of transcripts")
     options = parser.parse_args()
     if options.growth:
         measure_growth()
         return
     measure_cases(show=options.show)
+    measure_secrets(show=options.show)
     measure_texts("Agent runs", tool_outputs(options.runs), show=options.show)
     measure_texts("Standard library", code_and_docs("stdlib"), show=options.show)
     measure_texts("Installed packages", code_and_docs("purelib"), show=options.show)
