@@ -133,6 +133,13 @@ def test_a_checkers_error_links_to_its_edits_and_its_end(show, session):
     assert "No diff: the call does not spell out" in go_to(page, 2)
 
 
+def test_a_checkers_errors_in_many_files_are_one_line_at_the_top(show, session):
+    errors = [f"src/{name}.ts(3,7): error TS2304: Cannot find name 'total'." for name in "abcd"]
+    session.record_tool_call("bash", {"command": "npx tsc"}, "\n".join(errors), exit_code=2)
+    top = show().inner_text("#problems")
+    assert "4 command errors open" in top and top.count("npx tsc") == 1 and "and 3 more" in top
+
+
 def test_a_dismissed_failure_is_not_called_fixed_nor_its_run_passed(show, session):
     session.record_test_run("pytest", 1, failures=[failure("t.py::a")])
     session.dismiss("t.py::a")

@@ -58,7 +58,7 @@ def test_observed_and_pruned_prompts_are_named_so(show, tmp_path):
         session.prepare_messages([{"role": "user", "content": "Go"}])
     assert main(["prune", "--before", "99", "--db", str(store)]) == 0
     page = show()
-    assert "would have sent" in page.inner_text("#tokens")
+    assert "Would have sent" in page.inner_text("#tokens")
     assert "would have been sent" in tab(page, "Prompt")
     assert "pruned" in tab(page, "Prompt") and "pruned" in tab(page, "Receipt")
 

@@ -1,13 +1,13 @@
 // A failure's story: the step that broke it, the step that fixed it, and the edits between.
 
-const EDIT_STEPS_SHOWN = 5;
+const EDIT_STEPS_SHOWN = 3;
 const FILES_NAMED = 3;
 const ENDS = { fixed: "fixed at ", gone: "no longer exists since ", dismissed: "dismissed at ", cleared: "cleared at " };
 
 /** The stretch of failing that a test or command was in at this step, or had last come out of. */
 const spellAt = (failure, index) => failure?.spells.findLast(({ since }) => stepOfEvent(since) <= index);
 
-function story(spell) {
+function story(spell, { withEdits = true } = {}) {
   if (!spell) return null;
   const { since, until, end, passed, ran, undone, preexisting } = spell;
   const at = (event) => stepLink(stepOfEvent(event));
@@ -24,8 +24,8 @@ function story(spell) {
     el("p", "suspects", `${before}: none recorded`);
   return el("div", "story",
     el("p", "", ...joined(course, " · ")),
-    !preexisting && suspects(),
-    editLinks(after, lasting(editsBetween(since, until && until + 1)), "attempts"));
+    withEdits && !preexisting && suspects(),
+    withEdits && editLinks(after, lasting(editsBetween(since, until && until + 1)), "attempts"));
 }
 
 /** The newest steps with these edits, each as a link that names its files. */

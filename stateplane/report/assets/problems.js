@@ -7,16 +7,16 @@ const FATES = { fixed: "fixed", gone: "removed while failing", dismissed: "dismi
 const PROBLEMS = [
   ["violations", "rule broken", "protected file", "changed"],
   ["open_failures", "failing", "test", "failing"],
-  ["command_errors", "command", "command", "failing"],
+  ["command_errors", "error", "command error", "open"],
   ["gaps", "not recorded", "gap", "in the record"],
 ];
 
-/** What the agent found broken comes last. */
+/** The newest of each kind first. What the agent found broken comes last. */
 function openProblems(state) {
   const problems = PROBLEMS.flatMap(([field, label]) => state[field].map(({ row, since }) => {
     const spell = spellAt(rowAt(row).failure, lastStep);
     return { row, label, spell, since: spell ? stepOfEvent(spell.since) : since };
-  }));
+  }).sort((a, b) => b.since - a.since));
   return problems.sort((a, b) => Boolean(a.spell?.preexisting) - Boolean(b.spell?.preexisting));
 }
 
@@ -28,13 +28,16 @@ function firstStepShown() {
 function problemsCard(state) {
   const kinds = PROBLEMS.filter(([field]) => state[field].length);
   const problems = openProblems(state);
+  // A checker has an error for each file, and one of them stands for its command.
+  const titles = problems.map(({ row }) => rowAt(row).title);
+  const shown = [...new Set(titles)].slice(0, MOST_PROBLEMS).map((title) => problems[titles.indexOf(title)]);
   const verdict = kinds.map(([field, , noun, verb]) => `${counted(state[field].length, noun)} ${verb}`).join(", ");
   const troubled = [...steps.keys()].filter((index) => hasMark(steps[index], FILTERS.problems[1]));
   const untested = data.runs.length ? lasting(editsBetween(data.runs.at(-1))) : [];
   return card("problems", "What went wrong",
     problems.length ? figure(verdict, "", "bad") : verdictOfLastRun(),
-    el("ul", "", ...problems.slice(0, MOST_PROBLEMS).map(problem)),
-    problems.length > MOST_PROBLEMS && el("p", "", stepLink(lastStep, `and ${number(problems.length - MOST_PROBLEMS)} more`, "state")),
+    el("ul", "", ...shown.map(problem)),
+    problems.length > shown.length && el("p", "", stepLink(lastStep, `and ${number(problems.length - shown.length)} more`, "state")),
     el("div", "story", editLinks("Edited after the last test run", untested, "untested"), alongTheWay(troubled.length)),
     !problems.length && el("ul", "", ...troubled.slice(-MOST_PROBLEMS).reverse().map(trouble)));
 }
@@ -46,9 +49,9 @@ function verdictOfLastRun() {
   return figure("No failure is open", run ? "the last test run passed" : "no test run is recorded");
 }
 
-function problem({ row, label, spell, since }) {
+function problem({ row, label, spell, since }, place) {
   const shown = rowAt(row);
-  const course = story(spell) ?? el("div", "story", "Since ", stepLink(since));
+  const course = story(spell, { withEdits: place === 0 }) ?? el("div", "story", "Since ", stepLink(since));
   return el("li", "row", chip(label, "bad"), rowText({ ...shown, title: brief(shown.title) }, course));
 }
 
@@ -56,7 +59,8 @@ function trouble(index) {
   const step = steps[index];
   const rows = [...step.outcomes, ...step.entries.flatMap(({ row }) => row ?? [])].map(rowAt);
   const cause = rows.find(({ tone }) => tone === "bad") ?? rows.find(({ tone }) => tone === "warn");
-  const detail = cause?.detail || callsOf(step).find(({ failed }) => failed)?.outcome;
+  const error = cause?.detail || callsOf(step).find(({ failed }) => failed)?.outcome;
+  const detail = [cause?.failure?.id?.split("::").at(-1), error].filter(Boolean).join(": ");
   return el("li", "row trouble", stepLink(index), rowText({ title: titleOf(step), detail }));
 }
 

@@ -45,9 +45,10 @@ function tokensCard(usage) {
     line("Output", compact(usage.output)),
     el("h2", "apart", "StatePlane's estimate"),
   ];
-  const sent = usage.observed === usage.prompts ? "Would have sent" : "Sent";
+  const isObserved = usage.observed === usage.prompts;
+  const sent = isObserved ? "Would have sent" : "Sent";
   return card("tokens", "Tokens",
-    ...(usage.counted ? real : [figure(compact(usage.sent), `${sent.toLowerCase()}, estimated`)]),
+    ...(usage.counted ? real : [figure(compact(usage.sent), isObserved ? "with StatePlane, estimated" : "sent, estimated")]),
     line("Whole transcript", compact(usage.full)),
     line(sent, usage.counted ? `${compact(usage.sent)}, ${usage.saving}` : usage.saving),
     line("Cost at cache prices", usage.billSaving),
