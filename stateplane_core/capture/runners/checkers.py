@@ -35,6 +35,8 @@ class Checker:
     passes_over: str | None = None
     # Each folder may have a project of its own, which a run from above passes over.
     has_projects: bool = False
+    # Each command that make echoes goes through its files, whatever becomes of the others.
+    goes_by_file: bool = False
 
     @cached_property
     def patterns(self) -> list[re.Pattern[str]]:
@@ -255,6 +257,7 @@ CHECKERS = (
         # make stops at the first file that fails, unless it says that it kept going.
         halts=r"\A(?!(?s:.*)not remade because of errors)(?s:.*)^g?make(?:\[\d++\])?: \*\*\*"
         r"|ninja: build stopped|.*: fatal error: ",
+        goes_by_file=True,
     ),
     Checker(
         "maven",

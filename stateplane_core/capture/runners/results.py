@@ -9,6 +9,8 @@ from stateplane_core.capture.console.report import Fault, Totals
 # Between a suite's name and its members', whichever sign the runner prints.
 WITHIN = " > "
 DEEPEST_SUITE = 30
+# The library of the crate that cargo was started in, where the output does not name it.
+OWN_LIBRARY = "(lib)"
 
 
 class Test(NamedTuple):

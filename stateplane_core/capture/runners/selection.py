@@ -84,7 +84,7 @@ def selection_of(line: CommandLine, arguments: Sequence[str]) -> Selection:
         return [(name, value) for name, value in options if name in wanted]
 
     names = [value for _, value in given(line.by_name)]
-    is_computed = any(re.search(r"\$[\w({]|`", word) for word in (*operands, *names))
+    is_computed = any(re.search(r"(?<!\w)\$\w|\$[({]|`", word) for word in (*operands, *names))
     return Selection(
         targets=() if line.operands_are_names else tuple(without_braces(operands)),
         names=(*names, *(operands if line.operands_are_names else ())),
@@ -127,7 +127,8 @@ def by_class(pattern: str, test: Test) -> bool | None:
     for each in pattern.split(","):
         kind, _, methods = each.strip().partition("#")
         kind = kind.removesuffix(".java").replace("**/", "").replace("/", ".") or "*"
-        if fnmatchcase(f".{test.unit}", f"*.{kind}") and (
+        classes = [test.unit] if methods else [test.unit, test.unit.partition("$")[0]]
+        if any(fnmatchcase(f".{name}", f"*.{kind}") for name in classes) and (
             not method or any(fnmatchcase(method, m) for m in (methods or "*").split("+"))
         ):
             return True

@@ -66,6 +66,8 @@ class Checked:
     errors: dict[str, Fault]
     # Its output shows that it has no other errors than these.
     is_complete: bool = False
+    # Files that it has been through, even if it is not complete.
+    compiled: tuple[str, ...] = ()
 
 
 Sighting = Tested | Checked
@@ -196,10 +198,17 @@ class _Source:
                 is_clear = len(starters) == 1 or not found
                 is_complete = is_clear and self._is_complete(checker, at, found, tested)
                 if not selection.is_idle:
-                    yield (
-                        at,
-                        Checked(checker, self.section, selection, owner.name, own, is_complete),
-                    )
+                    each = Checked(checker, self.section, selection, owner.name, own, is_complete)
+                    yield at, replace(each, compiled=self._compiled(checker, at) if own else ())
+
+    def _compiled(self, checker: Checker, at: int) -> tuple[str, ...]:
+        # In `cc a.c && cc b.c`, the second may not have started.
+        may_be_cut_short = re.search(r"fatal error: |^\S.* && ", self.text, re.M)
+        if not (checker.goes_by_file and self.views[at].is_whole) or may_be_cut_short:
+            return ()
+        echoed = (arguments_for(checker.line, words) for words in self.section.commands)
+        selections = (selection_of(checker.line, words) for words in echoed if words)
+        return tuple(file for each in selections if not each.is_idle for file in each.targets)
 
     def _owner(self, alike: list[Checker], running: list[Checker]) -> Checker:
         signed = [c for c in alike if c.sign and re.search(f"^(?:{c.sign})", self.text, re.M)]

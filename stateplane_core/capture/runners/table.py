@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
+from stateplane_core.capture.runners import skips
 from stateplane_core.capture.runners.formats import bun, cargo, go, jest, maven, mocha, node, vitest
 from stateplane_core.capture.runners.results import WITHIN, Results
 from stateplane_core.capture.runners.selection import (
@@ -38,6 +39,7 @@ class Runner:
     silent_with: tuple[str, ...] = ()
     # How source skips a test, for a runner that may not say so.
     skip_mark: str | None = None
+    is_unskipped: Callable[[str, str], bool] = skips.in_javascript
 
     def is_in(self, output: str) -> bool:
         return bool(re.search(f"^(?:{self.sign})", output, re.M))
@@ -146,7 +148,8 @@ RUNNERS = (
         unit="package",
         within="/",
         counts_by_unit=True,
-        skip_mark=r"\.Skip\w*+\(",
+        skip_mark=r"\.Skip(?:f|Now)?\b",
+        is_unskipped=skips.in_go,
     ),
     Runner(
         "cargo",
@@ -169,6 +172,7 @@ RUNNERS = (
         within="::",
         counts_filtered=True,
         counts_by_unit=True,
+        is_unskipped=skips.in_rust,
     ),
     Runner(
         "maven",
@@ -188,6 +192,7 @@ RUNNERS = (
         unit="class",
         silent_with=("-q", "--quiet"),
         skip_mark="@Disabled|@Ignore",
+        is_unskipped=skips.in_java,
     ),
 )
 RUNNER_NAMES = frozenset(runner.name for runner in RUNNERS)

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from stateplane_core.capture.paths import Paths, is_source
+from stateplane_core.capture.runners.checkers import Checker
 from stateplane_core.capture.runners.scripts import task_of
 from stateplane_core.capture.runners.sightings import (
     Checked,
@@ -22,6 +23,16 @@ from stateplane_core.capture.wrappers import CUT, Unwrapped
 
 # What these print about tests is about code elsewhere, or is some file's text.
 _BYSTANDERS = frozenset({"git", "python", "ssh", "glab", "xargs"})
+_TROUBLE = re.compile(
+    r"(?<![\w,])[1-9][\d,]*+ (?:errors?|issues?)\b|^(?:npm (?:error|ERR!)|error\b|\[ERROR\]|FAIL)"
+    r"|^g?make\S*+ \*\*\*|ELIFECYCLE|ERR_PNPM|not remade|^[ |]*+[\^~]++$",
+    re.M,
+)
+_ALL_IS_WELL = re.compile(
+    r"\b0 (?:errors(?! and)|issues)|^ *+(?:Finished|Checked) |BUILD SUCCESS|^Success: "
+    r"|^All checks passed",
+    re.M,
+)
 
 
 def tool_runs_in(
@@ -68,6 +79,19 @@ def concluded(run: ToolRun, exit_code: int | None, reason: str, *, is_clean: boo
     is_clean = is_clean and not run.is_red
     checked = tuple(replace(each, is_complete=each.is_complete or is_clean) for each in run.checked)
     return replace(run, checked=checked, exit_code=exit_code, reason=reason)
+
+
+def tail_may_hide_errors(step: Step, output: str) -> bool:
+    """A program that crashes says so last. A checker's errors may be anywhere above."""
+    limit = min((_limit(each) for each in step.filters if each.program == "tail"), default=0)
+    text = output.strip()
+    # A harness may trim the blank lines with which some checkers end.
+    length = text.count("\n") + 1 if text else 0
+    if not limit or length + 2 < limit:
+        return False
+    if any(isinstance(tool, Checker) for tool in started_by(step)):
+        return bool(_TROUBLE.search(text) or not _ALL_IS_WELL.search(text))
+    return bool(task_of(step) and (_TROUBLE.search(text) or not text))
 
 
 def _script_of(step: Step) -> str:

@@ -98,6 +98,8 @@ def _clears(
     if any(is_same_path(places.file(printed, folder), file) for printed in run.errors):
         # The same file, now under another checker's name.
         return error.checker != checker.name or run.owner in checker.includes
+    if any(is_same_path(places.file(printed, folder), file) for printed in run.compiled):
+        return True
     if not run.is_complete or (checker.passes_over and file.endswith(checker.passes_over)):
         return False
     if (

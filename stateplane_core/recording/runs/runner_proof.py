@@ -6,13 +6,13 @@ failure is named, and it cannot be among those skipped.
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from fnmatch import fnmatchcase
 from functools import cached_property
 
 from stateplane_core.base.text import fingerprint
 from stateplane_core.capture.console.report import Totals
-from stateplane_core.capture.runners.results import DEEPEST_SUITE, WITHIN, Test
+from stateplane_core.capture.runners.results import DEEPEST_SUITE, OWN_LIBRARY, WITHIN, Test
 from stateplane_core.capture.runners.scripts import SOMEWHERE
 from stateplane_core.capture.runners.sightings import Tested, ToolRun
 from stateplane_core.capture.runners.table import Runner
@@ -50,10 +50,12 @@ class Known:
         name = name.replace(f"{SOMEWHERE}{WITHIN}", WITHIN, 1)
         return Test("" if unit == f"({self._runner.name})" else unit, name)
 
-    def id_for(self, test: Test) -> str:
+    def id_for(self, test: Test, taken: Container[str] = ()) -> str:
+        """`taken` are the ids of this run's other failures."""
         if self._spelled(test) in self._ids:
             return self._spelled(test)
         namesakes = [self._spelled(each) for each in self._tests.like(test)]
+        namesakes = [each for each in namesakes if not (test.unit and each in taken)]
         namesakes = [each for each in namesakes if each in self.open] or namesakes
         return namesakes[0] if len(namesakes) == 1 else self._spelled(test)
 
@@ -84,20 +86,33 @@ class Tests:
         return [each for each in namesakes[:_MOST_NAMESAKES] if self._may_be(each, test)]
 
     def _title(self, test: Test) -> str:
+        if self._runner.unit == "class" and test.name:
+            return _method(test)
         return test.name.rpartition(WITHIN)[2] or re.split("[/.]", _stem(test.unit))[-1]
 
     def _may_be(self, one: Test, other: Test) -> bool:
-        short, long = sorted((one.name, other.name), key=len)
-        is_same_name = short == long or (short.startswith(WITHIN) and long.endswith(short))
+        is_same_name = one.name == other.name or any(
+            end.startswith(WITHIN) and f"{WITHIN}{whole}".endswith(end)
+            for end, whole in ((one.name, other.name), (other.name, one.name))
+        )
+        if self._runner.unit == "class" and one.name and other.name:
+            # Maven's closing list leaves out a test's parameters.
+            is_same_name |= one.name == _method(other) or other.name == _method(one)
         if not (one.unit and other.unit):
-            return is_same_name and bool(short)
+            return is_same_name and bool(one.name)
         return is_same_name and is_same_unit(one.unit, other.unit, self._runner)
 
 
 def is_same_unit(one: str, other: str, runner: Runner) -> bool:
     if runner.unit == "class":
+        if ("$" in one) != ("$" in other):
+            one, other = one.partition("$")[0], other.partition("$")[0]
         return one == other or one.endswith(f".{other}") or other.endswith(f".{one}")
     return is_same_path(one, other) if runner.unit == "file" else one == other
+
+
+def _method(test: Test) -> str:
+    return re.split(r"[(\[]", test.name, maxsplit=1)[0]
 
 
 def _stem(unit: str) -> str:
@@ -198,6 +213,8 @@ class Proof:
         is_same_variant = repeats or variant in ("", self._marks[0])
         if unit in results.finished and not self._gave_up:
             return is_same_variant or runner.unit == "file"
+        if OWN_LIBRARY in results.finished and self._is_in_own_library(failure, test):
+            return is_same_variant
         is_part = runner.counts_by_unit and not self._run.view.is_whole
         lists_units = results.unit_count is not None and len(results.entered) >= results.unit_count
         if not self._ran_all or not is_same_variant:
@@ -218,6 +235,10 @@ class Proof:
         # Configuration, or an earlier `cd`, can leave a file out, and only the count shows it.
         is_chosen = self._selection.names and not repeats
         return bool(is_chosen) or not self._has_shrunk(earlier)
+
+    def _is_in_own_library(self, failure: Failure, test: Test) -> bool:
+        file = failure.file or (failure.location or "").rpartition(":")[0]
+        return "/" not in test.unit and is_under(file, self._places.file("src", self._folder))
 
     def _has_shrunk(self, earlier: TestRun) -> bool:
         """By more than the failures that a full listing shows to be missing."""
@@ -326,7 +347,9 @@ class Proof:
     def _beside_skips(
         self, failure: Failure, test: Test, earlier: TestRun | None, is_edited: bool
     ) -> str:
-        if earlier and self._repeats(failure) and not failure.skipped:
+        if not self._is_filtered and self._is_plain_in_source(failure, test):
+            return "passed"
+        if earlier and self._repeats(failure):
             ran_before = (earlier.passed or 0) + (earlier.failed or 0)
             ran = self._totals.passed + self._totals.failed
             if earlier.left_out[2:] == self._marks[2:] and ran >= ran_before:
@@ -344,6 +367,13 @@ class Proof:
         is_watched = failure.file and next(reversed(self._space.patches), 0) > failure.event
         return "passed" if is_watched and not is_edited else ""
 
+    def _is_plain_in_source(self, failure: Failure, test: Test) -> bool:
+        project, runner = self._places.project, self._runner
+        text = project.text(failure.file) if project and failure.file else None
+        return bool(text) and runner.is_unskipped(
+            text or "", test.name.rpartition(runner.within)[2]
+        )
+
     def _may_skip_unseen(self, failure: Failure, test: Test, is_edited: bool) -> bool:
         mark, file = self._runner.skip_mark, failure.file
         if not is_edited or not mark or not file:
@@ -355,7 +385,9 @@ class Proof:
         touched = (
             each for path, each in self._space.touched_files.items() if is_same_path(path, file)
         )
-        return any(re.search(rf"^\+.*(?:{mark})", each.summary) for each in touched)
+        # An added line, or what a substitution puts in.
+        added = rf"(?:(?:^|\| )\+ |\bs/[^/]*+/)[^|]*?(?:{mark})"
+        return any(re.search(added, each.summary) for each in touched)
 
     def _lacks(self, failure: Failure, test: Test) -> bool:
         """Whether its file no longer has the words of its name."""

@@ -43,7 +43,7 @@ def _settled(
         part = replace(part, results=_placed(part, folder, places))
         for test, fault in part.results.failures.items():
             if not known.is_ambiguous(test):
-                failure = _failure(test, fault, part, known)
+                failure = _failure(test, known.id_for(test, failures), fault, part, known)
                 failures.setdefault(failure.test_id, failure)
         flaky += [known.id_for(test) for test in sorted(part.results.flaky)]
         verdicts |= Proof(space, run, part, folder, places, known).verdicts()
@@ -132,8 +132,7 @@ def _placed(part: Tested, folder: str, places: Places) -> Results:
     )
 
 
-def _failure(test: Test, fault: Fault, part: Tested, known: Known) -> TestFailure:
-    test_id = known.id_for(test)
+def _failure(test: Test, test_id: str, fault: Fault, part: Tested, known: Known) -> TestFailure:
     file = part.results.files.get(test) or (
         known.test_of(test_id).unit if part.runner.unit == "file" else None
     )

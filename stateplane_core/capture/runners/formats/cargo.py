@@ -5,7 +5,7 @@ from itertools import takewhile
 
 from stateplane_core.capture.console.report import Fault, Totals
 from stateplane_core.capture.runners.formats.lines import blocks, figures, message_of
-from stateplane_core.capture.runners.results import Results, Test
+from stateplane_core.capture.runners.results import OWN_LIBRARY, Results, Test
 
 _BINARY = re.compile(
     r" ++(?:Running (?:unittests )?(?P<source>\S++) \(\S*[/\\](?P<name>\w++)-\w++(?:\.exe)?\)"
@@ -84,22 +84,24 @@ def _read_binary(
         kinds = ("passed", "failed", "ignored", "filtered")
         totals = Totals(*(figures(line, kind) for kind in kinds))
         results.count(totals, line if any(totals[:2]) or not results.summary else results.summary)
-        if unit and len(failed) >= totals.failed:
-            results.finished[unit] = totals.skipped
+        is_library = any(each.endswith("to rerun pass `--lib`") for each in below)
+        if (unit or is_library) and len(failed) >= totals.failed:
+            results.finished[unit or OWN_LIBRARY] = totals.skipped
 
 
 def _unit(binary: re.Match[str] | None, below: list[str]) -> str:
     if binary and binary["documented"]:
         return f"doc/{binary['documented']}".replace("-", "_")
     if binary:
+        if "Running unittests " not in binary.string:
+            return f"test/{binary['name']}"
         is_program = binary["source"].endswith("main.rs") or "bin/" in binary["source"]
-        is_program = is_program and not binary["source"].startswith("tests")
         return f"bin/{binary['name']}" if is_program else binary["name"]
     rerun = next(filter(None, map(_RERUN.match, below)), None)
     name = rerun and (rerun[3] or rerun[1])
     if not rerun or not name:
         return ""
-    return (f"{rerun[2]}/{name}" if rerun[2] in ("bin", "doc") else name).replace("-", "_")
+    return (name if rerun[2] == "lib" else f"{rerun[2]}/{name}").replace("-", "_")
 
 
 def _fail(test: Test, fault: Fault, results: Results) -> None:
@@ -108,7 +110,7 @@ def _fail(test: Test, fault: Fault, results: Results) -> None:
     # A panic may be far from the test. Its file is the test's only if the module path agrees.
     stem = file.removesuffix(".rs").removesuffix("/mod").rpartition("/")[2]
     modules = [name for name in test.name.split("::")[:-1] if name not in ("tests", "test")]
-    if stem in (modules[-1:] or ["lib", "main", test.unit]) and file:
+    if stem in (modules[-1:] or ["lib", "main", test.unit.rpartition("/")[2]]) and file:
         results.files[test] = file
 
 
@@ -132,7 +134,8 @@ def _panics(lines: list[str]) -> dict[str, Fault]:
 def _read_nextest(lines: list[str], results: Results) -> None:
     listing = list(takewhile(lambda line: not _SUMMARY.match(line), lines))
     for head, body in blocks(lines, _NEXTEST, _SUMMARY):
-        test = Test(head[2].rpartition("::")[2].replace("-", "_"), head[3])
+        crate, _, target = head[2].replace("-", "_").partition("::")
+        test = Test(f"test/{target}" if target and "/" not in target else target or crate, head[3])
         results.entered.add(test.unit)
         if head[1] in ("PASS", "LEAK"):
             results.succeed(test)

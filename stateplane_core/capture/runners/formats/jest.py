@@ -3,7 +3,7 @@
 import re
 
 from stateplane_core.capture.console.report import Fault, Totals
-from stateplane_core.capture.runners.formats.javascript import fault_in
+from stateplane_core.capture.runners.formats.javascript import fault_in, file_of_test
 from stateplane_core.capture.runners.formats.lines import blocks, figures, indent_of, untimed
 from stateplane_core.capture.runners.results import WITHIN, Outline, Results, Test
 
@@ -77,4 +77,11 @@ def _read_file(file: str, lines: list[str], results: Results) -> None:
         if not _NO_TEST.match(head[1]) and not head[1].startswith(" "):
             name = "" if head[1] == _UNLOADED else head[1].replace(" \u203a ", WITHIN)
             if file or name:
-                results.fail(Test(file, name), fault_in(body), counted=bool(name))
+                test = Test(file or _file_in_stack(body), name)
+                results.fail(test, fault_in(body), counted=bool(name))
+
+
+def _file_in_stack(body: list[str]) -> str:
+    """Where `| tail` has cut off the heading."""
+    file = file_of_test(body)
+    return file if re.search(r"\.(?:test|spec)\.\w++$", file) else ""

@@ -47,17 +47,19 @@ def read(lines: list[str]) -> Results:
             else:
                 results.count(totals, line)
         elif head := _DETAIL.match(line):
-            test = _test(head[1], unit)
-            results.fail(test, _fault(next(bodies), test.unit))
+            body = next(bodies)
+            test = _nested(_test(head[1], unit), body)
+            results.fail(test, _fault(body, test.unit))
         elif line.startswith(("The forked VM terminated", "Crashed tests:")) or line.endswith(
             " SKIPPED"
         ):
             results.stopped = True
     _read_recap(lines, results)
     named = Counter(test.unit for test in results.failures)
-    results.entered = set(classes)
+    # Some versions count all of a class's tests under its last nested class.
+    results.entered = {*classes, *(name.partition("$")[0] for name in classes)}
     if results.totals == sum_of(classes.values()):
-        results.unit_count = len(classes)
+        results.unit_count = len(results.entered)
     results.finished = {
         name: totals.skipped
         for name, totals in classes.items()
@@ -76,6 +78,13 @@ def _test(title: str, unit: str) -> Test:
     if named and (named[2] or "." in title or title == unit):
         return Test(named[1], named[2] or "")
     return Test(unit, title)
+
+
+def _nested(test: Test, body: list[str]) -> Test:
+    """Some versions name only the outer class, which would make namesakes one test."""
+    method = re.split(r"[^\w$]", test.name)[0]
+    frames = (f for f in map(_FRAME.match, body) if f and f".{method}(" in f[0])
+    return next((Test(f[1], test.name) for f in frames if f[1].startswith(f"{test.unit}$")), test)
 
 
 def _fault(body: list[str], unit: str) -> Fault:

@@ -39,7 +39,10 @@ def read(lines: list[str]) -> Results:
     _read_tree(lines[:end], recap, results, shows_suites=not is_dotted)
     for title, rest in recap.items():
         for file, fault in rest:
-            results.fail(Test(file, "" if _SCRIPT.match(title) else f"{WITHIN}{title}"), fault)
+            if _BY_ANOTHER.match(fault.message):
+                results.named_failures += 1
+            else:
+                results.fail(Test(file, "" if _SCRIPT.match(title) else WITHIN + title), fault)
     for count in filter(None, map(_COUNT.match, lines)):
         results.count(Totals(**{_KINDS.get(count[1], "skipped"): int(count[2])}), "")
     if results.totals:
@@ -68,9 +71,9 @@ def _read_tree(lines: list[str], recap: _Recap, results: Results, *, shows_suite
             file, fault = _from_tap(body) if head["mark"] == "not ok" else _from_spec(body)
             # `| tail` may have cut off the members that show it to be a suite.
             is_suite = is_suite or bool(_SUBTESTS.match(fault.message))
-            is_own = (any(fault) or not is_suite) and not _BY_ANOTHER.match(fault.message)
-            if is_own and recap.get(title):
+            if recap.get(title) and not _SUBTESTS.match(fault.message):
                 file, fault = recap[title].pop()
+            is_own = (any(fault) or not is_suite) and not _BY_ANOTHER.match(fault.message)
             if _SCRIPT.match(title) and not is_suite:
                 results.fail(Test(title), crashes.get(title.rpartition("/")[2], fault))
             elif not is_own:
@@ -112,7 +115,7 @@ def _recap(lines: list[str]) -> _Recap:
     recap: _Recap = {}
     for place, body in reversed(list(blocks(lines, _PLACE, _PLACE))):
         fault = _from_spec(body[1:])[1]
-        if body and body[0].startswith("✖ ") and not _BY_ANOTHER.match(fault.message):
+        if body and body[0].startswith("✖ ") and not _SUBTESTS.match(fault.message):
             fault = fault._replace(location=fault.location or f"{place[1]}:{place[2]}")
             recap.setdefault(untimed(body[0][2:]), []).append((place[1], fault))
     return recap
