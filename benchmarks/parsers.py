@@ -1,9 +1,11 @@
 """Time for reading a tool call, by the size of its command or output.
 
 Each input repeats one piece, real or awkward, so that a parser which looks back or ahead without a
-bound shows as growth well above the growth in size. Usage: python benchmarks/parsers.py [MB]
+bound shows as growth well above the growth in size.
+Usage: python benchmarks/parsers.py [MB [PATTERN]], where PATTERN picks inputs by name.
 """
 
+import re
 import statistics
 import sys
 import time
@@ -17,6 +19,10 @@ from stateplane_core.state.ledger import Ledger
 
 HEADER = "=== test session starts ===\n"
 SUMMARY = "=== 1 failed, 1 passed in 1.00s ===\n"
+EVERY_RUNNER = (
+    "Test Suites: 1 total\n RUN  v3\n  1 passing (1ms)\n# Subtest: a\nbun test v1\nok  \ta\t0.1s\n"
+    "running 1 test\nTests run: 1, Failures: 0, Errors: 0, Skipped: 0\n"
+)
 # A command, and the start and the repeated piece of its output. "#" becomes a counter.
 OUTPUTS = {
     "pytest, verbose": ("pytest -v", HEADER, "tests/test_a.py::test_# PASSED   [ 50%]\n"),
@@ -34,6 +40,50 @@ OUTPUTS = {
     "errors without stacks": ("node a.js", "", "TypeError: #\n"),
     "lint warnings": ("eslint .", "", "#.js\n  1:1  warning  old\n"),
     "Go logs": ("go test", "", "    a_test.go:#: log\n        more\n"),
+    "jest, failures": (
+        "npx jest",
+        "FAIL a.test.js\n",
+        "  \u25cf a \u203a t#\n\n    no\n      at f (a.test.js:1:1)\n",
+    ),
+    "jest, files": ("npm test", "", "PASS test/a#.test.js\n  \u2713 t (1 ms)\n"),
+    "vitest": ("npx vitest run", "", " FAIL  a#.test.js > t\nError: no\n \u276f a.test.js:1:1\n"),
+    "vitest, one error": ("npx vitest run", "", " FAIL  a.test.js > t#\n"),
+    "mocha": (
+        "npx mocha",
+        "  1 passing (1ms)\n  1 failing\n",
+        "  1) a\n       t#:\n     Error: no\n      at f (test/a.js:1:1)\n",
+    ),
+    "node, TAP": ("node --test", "", "# Subtest: t#\nnot ok 1 - t#\n  error: 'no'\n"),
+    "node, spec": (
+        "node --test",
+        "\u2716 failing tests:\n",
+        "test at a#.js:1:1\n\u2716 t (1ms)\n  Error: no\n",
+    ),
+    "bun": ("bun test", "a.test.js:\n", "error: no\n(fail) t#\n"),
+    "go, failures": ("go test ./...", "", "--- FAIL: T#/a (0.00s)\n    a_test.go:1: no\n"),
+    "go, packages": ("go test ./...", "", "ok  \tshop/p#\t0.1s\n"),
+    "go, JSON": ("go test -json", "", '{"Time":1,"Action":"output","Package":"a","Output":"#"}\n'),
+    "cargo": (
+        "cargo test",
+        "",
+        "---- t# stdout ----\nthread 't#' panicked at src/a.rs:1:1:\nno\n",
+    ),
+    "nextest": ("cargo nextest run", "", "        FAIL [   0.1s] shop t#\n"),
+    "maven": (
+        "mvn test",
+        "Tests run: 1, Failures: 1, Errors: 0, Skipped: 0\n",
+        "[ERROR] a.ATest.t# -- Time elapsed: 1 s <<< FAILURE!\n\tat a.ATest.t(ATest.java:1)\n",
+    ),
+    "packages": ("pnpm -r test", "", "packages/p# test$ jest\npackages/p# test: PASS a.test.js\n"),
+    "tsc": ("npx tsc", "", "src/a#.ts(1,1): error TS2322: no\n"),
+    "ruff": ("ruff check", "", "F821 no\n --> a#.py:1:1\n"),
+    "mypy": ("mypy .", "", "a#.py:1: error: no\n"),
+    "rustc": ("cargo build", "", "error[E0425]: no\n --> src/a#.rs:1:1\n"),
+    "gcc": ("make", "", "gcc -c a#.c\na#.c:1:1: error: no\nmake: *** [a.o] Error 1\n"),
+    **{
+        f"runners, {piece[:4]!r}": ("npm test | tail -n 9", EVERY_RUNNER, piece)
+        for piece in (" " * 1999 + "\n", "a." * 999 + "\n", "1," * 999 + "\n", "(", "\n")
+    },
     "pytest-sugar": ("pytest", "Results (1s):", "\n       # passed"),
     "Python dict": ("pytest", "{'stdout': ", "a='b\\n"),
     "prose": ("make", "", "compiling the module number # in its folder\n"),
@@ -92,6 +142,8 @@ def main() -> None:
         print(f"{name:24} 2 KB: {median * 1000:.2f} ms")
     print(f"{'CPU seconds':24} {largest / 1e7:6g} MB {largest / 1e6:6g} MB  growth")
     for name, make in inputs().items():
+        if not re.search("".join(sys.argv[2:]), name):
+            continue
         small, large = (seconds(make(size), reader) for size in (largest // 10, largest))
         print(f"{name:24} {small:9.2f} {large:9.2f} {large / max(small, 1e-6):6.1f}x", flush=True)
 

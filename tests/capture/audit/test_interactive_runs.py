@@ -2,14 +2,18 @@
 
 import pytest
 
+from stateplane import StatePlaneSession
 from tests.capture.audit.comparison import wrong_facts, wrong_on_the_way
 from tests.capture.audit.truth import TRUTH
 from tests.shared_data import SHARED, messages_in
 
 RUNS = SHARED / "data" / "interactive"
+needs_the_runs = pytest.mark.skipif(
+    not RUNS.is_dir(), reason="the interactive runs are not in ../shared/data"
+)
 
 
-@pytest.mark.skipif(not RUNS.is_dir(), reason="the interactive runs are not in ../shared/data")
+@needs_the_runs
 @pytest.mark.parametrize("name", TRUTH)
 def test_the_state_is_what_the_transcript_shows(name, open_session):
     session, truth, wrong = open_session(), TRUTH[name], []
@@ -23,3 +27,11 @@ def test_the_state_is_what_the_transcript_shows(name, open_session):
         if at in truth.failing or at in truth.broken:
             wrong += wrong_on_the_way(session.state(), truth, at)
     assert wrong + wrong_facts(session.state(), truth) == []
+
+
+@needs_the_runs
+@pytest.mark.parametrize("name", TRUTH)
+def test_an_import_leaves_the_same(name, cli):
+    cli("import", str(RUNS / f"{name}.json"), "--session", "s")
+    with StatePlaneSession.local(session_id="s", workspace=None) as session:
+        assert wrong_facts(session.state(), TRUTH[name]) == []

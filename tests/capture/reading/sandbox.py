@@ -55,7 +55,7 @@ def write_two_tests(project, a="assert 0", b="assert 0"):
 
 class Sandbox:
     def __init__(self, root, open_session):
-        root.mkdir()
+        root.mkdir(exist_ok=True)
         subprocess.run(["git", "init", "-q"], cwd=root, check=True)
         self.root = root
         self.session = open_session(root)

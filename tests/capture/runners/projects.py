@@ -324,6 +324,7 @@ CHECKERS = {
             "gcc -fsyntax-only src/price.c src/cart.c": BOTH,
             "gcc -c -fdiagnostics-color=always src/price.c -o /dev/null": (ROUNDS,),
             "make -k": BOTH,
+            "make": BOTH,
         },
     ),
 }

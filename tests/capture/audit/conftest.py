@@ -1,0 +1,3 @@
+from tests.cli.shell import cli
+
+__all__ = ["cli"]
