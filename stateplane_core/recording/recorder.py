@@ -51,7 +51,7 @@ class Recorder:
 
     def read(self, call: ToolCall) -> Reading:
         reading = self._reader.read(call, self.root)
-        if call.name.endswith(RECALL_TOOL):
+        if reading.is_recall or call.name.endswith(RECALL_TOOL):
             # Its first line is only our own notice.
             return replace(reading, outcome="", is_recall=True)
         if self._screen and (masked := mask(call.output)) is not call.output:

@@ -235,3 +235,16 @@ def test_yesterdays_finished_plan_does_not_come_back_after_a_compaction_either(a
     today.ask("Rename the helper.")
     assert "Write the export" not in today.start("compact")
     assert "Write the export (done)" in agent.start("compact")
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["stateplane recall out-3", "/v/bin/python -m stateplane recall test_add | head -40"],
+)
+def test_recalling_an_old_run_is_no_new_run_and_is_not_stored_again(cli, agent, state, command):
+    agent.ran("pytest -q", failing_output(), 1)
+    agent.ran("pytest -q", ".     [100%]\n1 passed in 0.01s\n")
+    recalled = cli("recall", "test_add").out
+    agent.ran(command, recalled)
+    assert len(state()["test_runs"]) == 2 and state()["open_failures"] == []
+    assert cli("recall", "test_add").out == recalled

@@ -106,6 +106,7 @@ def read_command(
         failed=has_failed and not found_nothing,
         viewed=tuple(viewed),
         shows_source=script.is_plain and _shows_source(steps, roles, result.output),
+        is_recall=_only_recalls(steps, roles),
         failed_edits=tuple(failed_edits),
         current_file=current_file,
         may_write=not script.is_plain or any(map(may_write, steps, roles)),
@@ -115,6 +116,12 @@ def read_command(
         commits=commits,
         progress=_look_at_output_file(steps, roles, result),
     )
+
+
+def _only_recalls(steps: list[Step], roles: list[Role]) -> bool:
+    pairs = zip(steps, roles, strict=True)
+    sources = [step for step, role in pairs if role != "quiet" and step.after != "|"]
+    return {(step.program, *step.arguments[:1]) for step in sources} == {("stateplane", "recall")}
 
 
 def _look_at_output_file(

@@ -51,6 +51,7 @@ _GIT_ROLES: dict[str, Role] = {
     **dict.fromkeys(names("status log show blame rev-parse ls-tree describe cat-file"), "report"),
     **dict.fromkeys(names("checkout restore reset stash apply rm mv clean add"), "edit"),
 }
+_OUR_REPORTS = names("recall context state log diff why receipt check")
 _WRITING_WORDS = names("-delete -exec -execdir -ok -fprint -fprintf -x --exec")
 _ALWAYS_MAY_WRITE = names("source . chmod curl wget gh command uniq xxd")
 _SED_WRITES = re.compile(r"(?:^|[;{}/\s\d$gp])[wWe](?:\s|$)")
@@ -64,6 +65,9 @@ def role_of(step: Step) -> Role:
     if step.program == "xargs":
         return "search" if GREPS.intersection(step.arguments[:4]) else "program"
     if step.program in ("docker", "podman", "kubectl") and "logs" in step.arguments[:2]:
+        return "report"
+    if step.program == "stateplane" and _OUR_REPORTS.intersection(step.arguments[:3]):
+        # They print recorded output, which is no new run.
         return "report"
     if step.script and not step.script.startswith(("/usr/", "/bin/")):
         return "program"
