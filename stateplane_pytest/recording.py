@@ -10,6 +10,7 @@ from typing import Any
 import pytest
 
 from stateplane_core.base.errors import StatePlaneError
+from stateplane_core.base.hooked import hooked_session
 from stateplane_core.base.text import mend, one_line
 from stateplane_core.events.payloads import TestsStarted
 from stateplane_core.log.journal import Journal
@@ -101,8 +102,7 @@ class Recording:
                 self._journal.store.close()
         with suppress(Exception):
             if not line:
-                fate = "kept for later" if self._run.entry.is_kept else "not recorded"
-                line = f"this run was {fate}: {_explained(self._store_guard.error)}"
+                line = self._unwritten()
             elif self.guard.error:
                 say(self._config, f"some results were missed: {_explained(self.guard.error)}")
             elif self._unwatched:
@@ -110,6 +110,16 @@ class Recording:
             if self._rules_note:
                 say(self._config, self._rules_note)
             say(self._config, line)
+
+    def _unwritten(self) -> str:
+        is_kept, notes = self._run.entry.is_kept, self._run.notes
+        if is_kept and hooked_session(str(self.root)) == self._settings.session:
+            # A host's sandbox does this to every run, and `tail -1` shows the agent no other line.
+            failed, passed = len(notes.failures), len(notes.passed - notes.failures.keys())
+            result = f"{failed} failed, {passed} passed, exit {notes.exit_code}"
+            return f"this run was kept for later: a hook records it ({result})"
+        fate = "kept for later" if is_kept else "not recorded"
+        return f"this run was {fate}: {_explained(self._store_guard.error)}"
 
     def _open(self) -> Journal:
         settings = self._settings

@@ -15,6 +15,8 @@ from stateplane.hosts.settings import HOSTS
 BROKEN, FIXED = "def add(a, b):\n    return a - b\n", "def add(a, b):\n    return a + b\n"
 TEST = "from calc import add\n\n\ndef test_add():\n    assert add(2, 3) == 5\n"
 RULE = "Do not edit the tests."
+# These leave files, open a socket that Codex's sandbox forbids, or are slow to load.
+UNWANTED = ("cacheprovider", "rerunfailures", "langsmith_plugin", "anyio", "hypothesispytest")
 
 
 def git(root, *arguments):
@@ -26,8 +28,7 @@ def make_repository(root):
     files = {
         "calc.py": BROKEN,
         "tests/test_calc.py": TEST,
-        # The second plugin opens a socket, which Codex's sandbox forbids.
-        "pytest.ini": "[pytest]\npythonpath = .\naddopts = -p no:cacheprovider -p no:rerunfailures",
+        "pytest.ini": f"[pytest]\npythonpath = .\naddopts = -p no:{' -p no:'.join(UNWANTED)}\n",
         "docs/README.md": "A calculator.\n",
         ".gitignore": "__pycache__/\n",
     }

@@ -88,7 +88,7 @@ def story(host, tmp_path_factory):
         "second stop": ("say", "The test still fails."),
         "fix": ("write", "calc.py", FIXED),
         "green run": ("shell", "python -m pytest -q"),
-        "import": ("shell", "stateplane import --latest --json > .git/imported.json"),
+        "import": ("shell", "stateplane import --latest --json"),
         "clean stop": ("say", "Fixed."),
     }
     script = list(filter(None, steps.values()))
@@ -184,7 +184,7 @@ def test_the_commands_find_the_session_with_no_flag(story, host, tmp_path):
 
 
 def test_the_hosts_own_log_is_imported_with_only_the_users_words_as_requests(story):
-    done = json.loads((story.root / ".git/imported.json").read_text())
+    done = json.loads(re.search(r"(?s)\{.*\}", newest(story.after["import"]))[0])
     assert (done["first_request"], done["requests"], done["compactions"]) == (REQUEST, 2, 1)
     assert (done["skipped_types"], done["broken_records"], done["rewinds"]) == ({}, 0, 0)
     # The call that imports may not be in the log yet.
@@ -261,6 +261,7 @@ def sandboxed(host, tmp_path_factory):
         "probe": ("shell", f"for p in {places}; do touch $p 2>/dev/null && echo may:$p; done"),
         "read": ("shell", "cat docs/README.md"),
         "piped run": ("shell", "python -m pytest -q | tail -1"),
+        "whole run": ("shell", "python -m pytest -q"),
         "recall": ("shell", "stateplane recall calculator"),
         "recall by MCP": recall,
     }
@@ -276,8 +277,9 @@ def test_what_each_sandbox_lets_a_command_write(sandboxed, host):
 
 def test_a_run_in_the_sandbox_reaches_the_log_once(sandboxed):
     assert FAILURE in sandboxed.after["piped run"]
+    assert "cannot use the store" not in sandboxed.after["piped run"]
     state = json.loads(stateplane(sandboxed.root, "state", "--json").stdout)
-    assert [run["source"] for run in state["test_runs"][1:]] == ["plugin"]
+    assert [run["source"] for run in state["test_runs"][1:]] == ["plugin", "plugin"]
 
 
 @pytest.mark.parametrize("way", ["recall", "recall by MCP"])

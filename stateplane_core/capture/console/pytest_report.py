@@ -57,6 +57,7 @@ def read_pytest(text: str, *, only_file: str | None, is_whole: bool, is_filtered
 
     if plugin := _PLUGIN.findall(text):
         report.plugin_event = int(plugin[-1])
+    report.plugin_kept_it = "\nstateplane: this run was kept for later" in text
     if rootdir := _ROOTDIR.search(text):
         report.rootdir = rootdir[1].strip()
     if testpaths := _TESTPATHS.search(text, 0, _HEADER_SIZE):

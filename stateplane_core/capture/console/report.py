@@ -63,5 +63,7 @@ class Report:
     testpaths: tuple[str, ...] = ()
     # The event that our plugin's last line names.
     plugin_event: int | None = None
+    # That line says that the run waits in the outbox, so it has no number yet.
+    plugin_kept_it: bool = False
     # The output runs to its end, so that line would have shown.
     shows_end: bool = False

@@ -168,7 +168,7 @@ def plugin_run_for(run: ConsoleRun, space: WorkspaceLedger, last_prompt: int) ->
         # The line may be about another session or store, with its own event numbers.
         named = (known for known in recorded if known.event == report.plugin_event)
         return next((known for known in named if _agrees(run, known, space)), None)
-    if report.shows_end and run.finished:
+    if report.shows_end and run.finished and not report.plugin_kept_it:
         return None
     # This call was made after the last prompt, and after each run that an earlier call showed.
     shown = (k.event for k in space.test_runs.values() if k.claimed or k.source != "plugin")
