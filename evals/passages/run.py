@@ -6,7 +6,7 @@ import math
 import sys
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from evals import artifacts, parallel
 from evals.artifacts import Row, bullets, page
@@ -18,9 +18,10 @@ from evals.real_traces.replay import Job, Replayed, replay_each
 from evals.real_traces.traces import Trace, labelled_traces
 from evals.scorecard.figures import figures, figures_table, shares_lost, with_interval
 from evals.scorecard.options import PRICES, labelled_runs_parser
+from stateplane_core.context.passage_signs import TextKind
 
 PROGRAM = "python -m evals.passages.run"
-BOTH, BY_HAND = "labels and hindsight", "hand-set"
+LEARNED, BY_HAND = "learned", "hand-set"
 _FOLDS = 4
 # The ranking that needs no training: worth in proportion to size, falling with age.
 _BY_AGE = {"bias": math.log(0.015), "size": 1.0, "age": -1.0}
@@ -37,6 +38,8 @@ _BY_HAND = {
 }
 _HAND_BIASES = {"said": -2.0, "wrote": -3.0, "called": -4.0}
 _OTHER_HAND_BIAS = -5.0
+# Taken off every bias, which brings its bill near the learned ranking's.
+_LESS = math.log(3)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -94,43 +97,38 @@ def _folds(traces: Sequence[Trace]) -> list[int]:
 
 
 def _policies(selector: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
-    uses = selector["passages"]
+    kinds = get_args(TextKind)
+    by_hand = {
+        kind: {**_BY_HAND, "bias": _HAND_BIASES.get(kind, _OTHER_HAND_BIAS)} for kind in kinds
+    }
+    frugal = {kind: {**own, "bias": own["bias"] - _LESS} for kind, own in by_hand.items()}
     rankings = {
-        BOTH: uses,
-        "`needed` alone": {"needed": _scaled(uses["needed"], 1.4)},
-        "`reused` alone": {"reused": _scaled(uses["reused"], 3.7)},
-        BY_HAND: {
-            "needed": {
-                kind: {**_BY_HAND, "bias": _HAND_BIASES.get(kind, _OTHER_HAND_BIAS)}
-                for kind in uses["needed"]
-            }
-        },
-        "newest first": {"needed": dict.fromkeys(uses["needed"], _BY_AGE)},
+        LEARNED: selector["passages"],
+        BY_HAND: {"needed": frugal},
+        f"{BY_HAND}, keeping more": {"needed": by_hand},
+        "newest first": {"needed": dict.fromkeys(kinds, _BY_AGE)},
     }
     usual, cheap = (prices.read for prices in PRICES)
     policies = {
         name: {"selector": {**selector, "passages": own}, "cache_read_price": usual}
         for name, own in rankings.items()
     }
-    return policies | {f"{BOTH}, reads at {cheap}": {**policies[BOTH], "cache_read_price": cheap}}
-
-
-def _scaled(weights: Mapping[str, Mapping[str, float]], times: float) -> dict[str, Any]:
-    """One use must be worth as much as both together, or it would only keep less."""
-    return {kind: {**own, "bias": own["bias"] + math.log(times)} for kind, own in weights.items()}
+    return policies | {
+        f"{LEARNED}, reads at {cheap}": {**policies[LEARNED], "cache_read_price": cheap}
+    }
 
 
 def _against_hand(runs: Sequence[Replayed], kinds: Collection[str]) -> str:
     ours, theirs = (
-        shares_lost((run.usages[name] for run in runs), kinds) for name in (BOTH, BY_HAND)
+        shares_lost((run.usages[name] for run in runs), kinds) for name in (LEARNED, BY_HAND)
     )
     gaps = [Sample(str(at), a - b) for at, (a, b) in enumerate(zip(ours, theirs, strict=True))]
     return interval(gaps, seed=0).shown(100, 1) if gaps else "no such need"
 
 
 def _report(traces: Sequence[Trace], runs: Sequence[Replayed], scores: Mapping[str, Row]) -> str:
-    ours = scores[BOTH]
-    rivals = {name: row for name, row in scores.items() if not name.startswith(BOTH)}
+    ours = scores[LEARNED]
+    rivals = {name: row for name, row in scores.items() if not name.startswith(LEARNED)}
     findings = [
         f"On held-out runs the ranker forgets {with_interval(ours)}, loses {ours['code']:.1%} of "
         f"code, and is billed {ours['billed']:.2f}.",

@@ -24,7 +24,7 @@ _PATIENCE = 1.5
 # The most that a first cut may add to the bill so far, should the run end straight after it.
 _RISK = 0.085
 _FEWEST_DROPPED = 4_000
-_LEAST_WORTH = 3.4e-5
+_LEAST_WORTH = 4.2e-5
 # From one cut to the next.
 _USUAL_CALLS = 30
 
