@@ -1,7 +1,8 @@
 """A transcript read into steps. It grows with its conversation, so each message is read once."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from operator import is_
 from typing import Any
 
 from stateplane_core.base.errors import InvalidInputError
@@ -53,6 +54,8 @@ class Transcript:
         self.answer_tokens = 0
         self._count = count
         self._copies: list[object] = []
+        self._given: list[Any] = []
+        self._watched: tuple[Collection[int], int] = (), 0
         self._gather_at = _GATHER_EVERY
         self._is_plain = True
         self._waiting: dict[str, list[tuple[Call, int]]] = {}
@@ -67,12 +70,26 @@ class Transcript:
         length = len(self._copies)
         if length > len(messages):
             return False
+        older, start = self._watched
+        if start and all(map(is_, self._given, messages)):
+            first = self.sources[start]
+            sources = list(map(self.sources.__getitem__, older))
+            copies = [*map(self._copies.__getitem__, sources), *self._copies[first:]]
+            given = [*map(messages.__getitem__, sources), *messages[first:length]]
+            if self._is_plain and copies == given:
+                return True
+            return copies == list(map(self.codec.plain, given))
         # Most hosts' messages are plain already, which spares a pass over all of them.
         if self._is_plain and self._copies == messages[:length]:
             return True
         return self._copies == plain()[:length]
 
+    def watch_only(self, older: Collection[int], start: int) -> None:
+        """No prompt will show the other items again, so an edit in place to one does not matter."""
+        self._watched = older, start
+
     def extend(self, messages: Sequence[Any], unblock: Unblock) -> None:
+        self._given = list(messages)
         for source in range(len(self._copies), len(messages)):
             try:
                 read = self.codec.read(messages[source])

@@ -1,6 +1,9 @@
 """From a layout to the messages of a request."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
+from copy import copy
+from operator import is_
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -30,22 +33,24 @@ class Form(NamedTuple):
 AS_IT_IS = Form()
 
 
+class _Made(NamedTuple):
+    """The host's messages at these places in its list, and what their forms made of them."""
+
+    sources: list[int]
+    given: list[Any]
+    sent: list[Any]
+    # The places in `sent` of those that are not the host's own.
+    ours: list[int]
+
+
 class Past(NamedTuple):
     """The part of a request that is before the recent steps. Only a cut changes it."""
 
     # By position in the transcript, in order.
     forms: dict[int, Form]
     tokens: int
-
-
-class _Made(NamedTuple):
-    source: object
-    form: Form
-    shown: Any
-
-
-# Only a cut changes the shortened copies of old messages, so each is made once.
-_made: WeakKeyDictionary[Transcript, tuple[Past, dict[int, _Made]]] = WeakKeyDictionary()
+    # A cache. A host that edits a message in place gets a new transcript.
+    made: WeakKeyDictionary[Transcript, _Made]
 
 
 def past_of(transcript: Transcript, layout: Layout, whole: Whole) -> Past:
@@ -73,7 +78,7 @@ def past_of(transcript: Transcript, layout: Layout, whole: Whole) -> Past:
     # A tool's pictures that came in the user's name leave nothing behind.
     gone = {at for at, form in forms.items() if not form.has_attachments} - set(pinned)
     sent = (at for at in sorted(forms) if at not in gone or items[at].role != "user")
-    return Past({at: forms[at] for at in sent}, tokens)
+    return Past({at: forms[at] for at in sent}, tokens, WeakKeyDictionary())
 
 
 def forms_of(
@@ -116,36 +121,54 @@ def assemble(
     transcript: Transcript, layout: Layout, past: Past, whole: Whole, messages: Sequence[M]
 ) -> list[M]:
     """The host's own message objects, wherever nothing has to change."""
-    forms = past.forms | dict.fromkeys(range(layout.cut.keep_from, len(transcript.items)), AS_IT_IS)
+    forms: dict[int, Form] = {}
     for step in _recent_steps(transcript, layout):
-        forms |= forms_of(transcript, step, whole(step))
+        shown = whole(step)
+        if shown.results.count(None) < len(shown.results) or any(
+            e.had_block for e in step.exchanges
+        ):
+            forms |= forms_of(transcript, step, shown)
     apart = [(layout.cut.opening_at, layout.opening)] if layout.opening else []
     for block in layout.blocks:
         if block.in_result is None:
             apart.append((block.at, block.text))
         else:
-            form = forms[block.at - 1]
-            results = list(form.results)
-            shown = results[block.in_result]
-            own = transcript.items[block.at - 1].results[block.in_result].text
-            results[block.in_result] = f"{own if shown is None else shown}{SEPARATOR}{block.text}"
-            forms[block.at - 1] = form._replace(results=results)
-    apart.reverse()
-    sent: list[M] = []
-    if transcript not in _made or _made[transcript][0] is not past:
-        _made[transcript] = (past, {})
-    made = _made[transcript][1]
+            at = block.at - 1
+            form, own = forms.get(at) or past.forms.get(at, AS_IT_IS), transcript.items[at].results
+            results = list(form.results or [None] * len(own))
+            text = results[block.in_result]
+            text = own[block.in_result].text if text is None else text
+            results[block.in_result] = f"{text}{SEPARATOR}{block.text}"
+            forms[at] = form._replace(results=results)
+
+    def made(at: int, form: Form) -> M:
+        return in_form(transcript, at, form, messages, is_rewritten=at < layout.position)
+
+    recent = range(layout.cut.keep_from, len(transcript.items))
+    positions = [*past.forms, *recent]
+    sent = _old_messages(transcript, past, messages, made) + [made(at, AS_IT_IS) for at in recent]
     for at, form in forms.items():
-        while apart and apart[-1][0] <= at:
-            sent.append(transcript.codec.block(apart.pop()[1]))
-        message, known = messages[transcript.sources[at]], made.get(at)
-        if known is None or known.form is not form or known.source is not message:
-            shown = in_form(transcript, at, form, messages, is_rewritten=at < layout.position)
-            known = _Made(message, form, shown)
-            if at in past.forms:
-                made[at] = known
-        sent.append(known.shown)
-    return [*sent, *(transcript.codec.block(text) for _, text in reversed(apart))]
+        sent[bisect_left(positions, at)] = made(at, form)
+    for at, text in reversed(apart):
+        sent.insert(bisect_left(positions, at), transcript.codec.block(text))
+    return sent
+
+
+def _old_messages(
+    transcript: Transcript, past: Past, messages: Sequence[M], make: Callable[[int, Form], M]
+) -> list[M]:
+    """There are hundreds, so they are made once for all the calls until the next cut."""
+    made = past.made.get(transcript)
+    if made is None or not all(map(is_, made.given, map(messages.__getitem__, made.sources))):
+        sources = [transcript.sources[at] for at in past.forms]
+        given, sent = [messages[at] for at in sources], [make(*each) for each in past.forms.items()]
+        ours = [at for at, message in enumerate(sent) if message is not given[at]]
+        made = past.made[transcript] = _Made(sources, given, sent, ours)
+    sent = list(made.sent)
+    # A host may write to what it is given.
+    for at in made.ours:
+        sent[at] = copy(sent[at])
+    return sent
 
 
 def in_form(

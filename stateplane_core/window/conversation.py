@@ -95,7 +95,7 @@ def turns_in(transcript: Transcript, start: int, conversation: str) -> Iterator[
     steps = {step.positions[-1]: step for step in transcript.steps[max(0, first - 1) :]}
     for at in range(start, len(items)):
         item, step = items[at], steps.get(at)
-        if step and _closes(transcript, step):
+        if step and item.role == "assistant" and _closes(transcript, step):
             yield at, Words("answer", item.text, conversation, tip)
         tip = step.hash if step and step.has_calls else tip
         if item.compacts or (item.role == "user" and (item.by_host or is_summary(item.text))):
@@ -130,7 +130,7 @@ def in_sight(transcript: Transcript, conversation: str) -> InSight:
 
     def words() -> Iterator[str]:
         said = (item for item in transcript.items if item.role in ("user", "assistant"))
-        return (own_words(item.text) for item in said if not item.by_host)
+        return (own_words(item.text) for item in said if item.text and not item.by_host)
 
     return InSight(conversation, hashes, words)
 

@@ -28,6 +28,7 @@ from stateplane_core.window.lineage import Lineage, trace
 from stateplane_core.window.our_blocks import without_blocks
 from stateplane_core.window.planner import Moment, Planner
 from stateplane_core.window.prompt_log import PromptLog
+from stateplane_core.window.thinning.thinner import farthest_back
 
 # A cache only: whatever falls out is read again.
 _TRANSCRIPTS_KEPT = 8
@@ -96,6 +97,8 @@ class Prompter:
             event = lineage.parent if is_retry and window is before else None
             layout, whole = window.layout, self._planner.thinner(state, ceiling).whole
             past = window.past or past_of(transcript, layout, whole)
+            if layout.thinning and (far := farthest_back(transcript, layout.thinning.first_recent)):
+                transcript.watch_only(past.forms, transcript.steps[far].start)
             sent = list(messages)
             if not self._policy.observe_only:
                 sent = assemble(transcript, layout, past, whole, messages)

@@ -64,9 +64,7 @@ class Thinner:
         return first or last.first_recent
 
     def _past_steps(self, transcript: Transcript, last: Thinning, first: int) -> list[PastStep]:
-        start = max(0, min(last.first_recent, first - LOOK_BACK))
-        while start and not transcript.steps[start].can_start_window:
-            start -= 1
+        start = min(last.first_recent, farthest_back(transcript, first))
         older = (each.step for each in last.kept if each.step < start)
         known, now = self._pasts.get(transcript, {}), {}
         for index in (*older, *range(start, len(transcript.steps))):
@@ -77,3 +75,11 @@ class Thinner:
             )
         self._pasts[transcript] = now
         return list(now.values())
+
+
+def farthest_back(transcript: Transcript, first_recent: int) -> int:
+    """No cut from now on brings back a step before this one, once it has been left out."""
+    start = max(0, first_recent - LOOK_BACK)
+    while start and not transcript.steps[start].can_start_window:
+        start -= 1
+    return start
