@@ -97,7 +97,8 @@ def test_far_into_a_run_an_edit_in_place_to_what_is_sent_is_still_screened(open_
 
 
 def test_a_host_that_writes_to_a_thinned_message_does_not_change_the_next_request(open_session):
-    chat = Chat(open_session(history_tokens=3000))
+    only_remarks = {"version": 1, "weights": {}, "passages": {"needed": {"said": {"bias": 3}}}}
+    chat = Chat(open_session(history_tokens=3000, selector=only_remarks))
     chat.step(read("notes.py", module("notes", 9)))
     chat.messages[-2]["content"] = "The cause is the rounding in `order_total`."
     request = after_a_cut(chat)
