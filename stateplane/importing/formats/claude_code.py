@@ -34,7 +34,7 @@ _BOOKKEEPING = frozenset(
     agent-name agent-color agent-setting last-prompt permission-mode mode pr-link worktree-state
     attribution-snapshot content-replacement api-request api-request-route api-request-shape
     api-request-blob atis-latch call-started tools-used progress system attachment result
-    stream_event rate_limit_event""".split()  # noqa: SIM905
+    stream_event rate_limit_event cost-state""".split()  # noqa: SIM905
 )
 _NOT_AN_EXIT = ("interrupted", "backgroundTaskId", "returnCodeInterpretation")
 
