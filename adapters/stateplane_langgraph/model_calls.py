@@ -1,6 +1,5 @@
 """Preparing a model call's messages, once however many of our wrappers are around the call."""
 
-import threading
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -10,14 +9,21 @@ from typing import Any
 
 from langchain_core.messages import ToolMessage
 
-from stateplane_core.adapter_api import Host, Prompt, SubAgent, fingerprint, without_any_thinking
+from stateplane_core.adapter_api import (
+    Host,
+    Lock,
+    Prompt,
+    SubAgent,
+    fingerprint,
+    without_any_thinking,
+)
 from stateplane_langgraph._internals import Task, running_task
 from stateplane_langgraph.actors import acting_as, actor_name, thread_id
 from stateplane_langgraph.messages import MESSAGES, codec_for
 
 _prepared: ContextVar[tuple[Host, str] | None] = ContextVar("stateplane_prepared", default=None)
 _recent: deque[tuple[object, Prompt[Any]]] = deque(maxlen=32)
-_lock = threading.Lock()
+_lock = Lock()
 
 
 def prepare(host: Host, messages: Sequence[Any], model_limit: int | None) -> Prompt[Any]:

@@ -1,7 +1,6 @@
 """The running thread's session."""
 
 import asyncio
-import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
@@ -9,7 +8,7 @@ from inspect import iscoroutinefunction
 from weakref import WeakValueDictionary
 
 from stateplane import StatePlaneSession
-from stateplane_core.adapter_api import InvalidInputError, StoreError, Warner, host_of
+from stateplane_core.adapter_api import InvalidInputError, Lock, StoreError, Warner, host_of
 from stateplane_langgraph.actors import thread_id
 
 SessionSource = StatePlaneSession | Callable[[str], StatePlaneSession]
@@ -20,7 +19,7 @@ THREADS_KEPT = 128
 
 @dataclass
 class _Slot:
-    lock: threading.Lock = field(default_factory=threading.Lock)
+    lock: Lock = field(default_factory=Lock)
     session: StatePlaneSession | None = None
 
 
@@ -30,7 +29,7 @@ class Sessions:
         # For a thread whose own session will not open: whether the last one to open only observes.
         self.observed_last = False
         self._slots: OrderedDict[str, _Slot] = OrderedDict()
-        self._lock = threading.Lock()
+        self._lock = Lock()
         self._warner = Warner()
 
     def current(self) -> StatePlaneSession | None:

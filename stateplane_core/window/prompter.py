@@ -1,12 +1,12 @@
 """From a host's transcript to the request to send, with both kept in the log."""
 
-import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache, partial
 from typing import Any, Generic, NamedTuple
 from weakref import WeakKeyDictionary
 
+from stateplane_core.base.locks import Lock
 from stateplane_core.context.policy import StatePlaneContextPolicy
 from stateplane_core.context.tokens import counter
 from stateplane_core.events.envelope import Origin, origin_of
@@ -53,7 +53,7 @@ class Prompter:
         self._count = counter(policy.tokenizer)
         self._catch_up = CatchUp(journal, recorder, keeps_words=policy.remember_words)
         self._planner = Planner(journal, self._catch_up, policy)
-        self._lock = threading.RLock()
+        self._lock = Lock()
         self._transcripts: list[Transcript] = []
         self._sent: WeakKeyDictionary[Transcript, Sent] = WeakKeyDictionary()
 

@@ -1,13 +1,13 @@
 """Patches as the disk shows them, whichever tool or command made them."""
 
 import os
-import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
 from stateplane_core.base import locations
+from stateplane_core.base.locks import Lock
 from stateplane_core.events.payloads import DiskSeen, Payload, Watch
 from stateplane_core.state.ledger import SUBFOLDER, Disk, WorkspaceLedger
 from stateplane_core.workspace import names
@@ -38,7 +38,7 @@ class Workspace:
         self.root = root.resolve()
         self._store_files = [file.resolve() for file in ignore]
         self._contents = Contents(self.root)
-        self._lock = threading.Lock()
+        self._lock = Lock()
         self._start: Scan | None = None
         self._tracking: dict[Path, Git | None] = {}
 

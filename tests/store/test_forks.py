@@ -9,6 +9,7 @@ import threading
 import pytest
 
 from stateplane_core.base import locks
+from stateplane_core.workspace.watcher import Workspace
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 
@@ -94,6 +95,34 @@ def test_a_lock_that_is_held_too_long_is_free_in_the_child(monkeypatch):
     meeting.wait()
     worked = works_in_a_child(take)
     meeting.wait()
+    assert worked
+
+
+def test_a_child_goes_on_although_the_fork_came_in_a_slow_look(open_session, tmp_path, monkeypatch):
+    session, meeting, parent = open_session(workspace=tmp_path), threading.Barrier(2), os.getpid()
+    scan, waits = Workspace._scan, [meeting.wait, meeting.wait]
+
+    def slow_scan(*arguments):
+        while waits and os.getpid() == parent:
+            waits.pop()()
+        return scan(*arguments)
+
+    def work():
+        session.prepare_messages(said)
+
+    call = {"id": "1", "type": "function", "function": {"name": "bash", "arguments": "{}"}}
+    said = [
+        {"role": "user", "content": "Go."},
+        {"role": "assistant", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "1", "content": "built"},
+    ]
+    monkeypatch.setattr(locks, "FORK_WAIT_SECONDS", 0)
+    monkeypatch.setattr(Workspace, "_scan", slow_scan)
+    (thread := threading.Thread(target=work)).start()
+    meeting.wait(30)
+    worked = works_in_a_child(work)
+    meeting.wait()
+    thread.join()
     assert worked
 
 
