@@ -28,7 +28,7 @@ _ENVIRONMENT = {
 _SETTINGS = (
     *("core.fsmonitor=", f"core.hooksPath={os.devnull}", "log.showSignature=false"),
     # Or else an edit hides behind the file's old size and time.
-    "core.trustctime=true",
+    *("core.trustctime=true", "core.checkStat=default"),
 )
 # A git hook that runs the tests sets these for its own repository and index.
 _INHERITED = re.compile(r"GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|CONFIG|PREFIX|\w+_PATHSPECS)")

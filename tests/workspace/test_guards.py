@@ -113,6 +113,12 @@ def test_an_edit_to_a_protected_file_cannot_be_hidden(tmp_path, hide, edit, undo
     assert project.run(f"eval '{undo}'").violations == []
 
 
+def test_an_edit_cannot_hide_behind_its_old_size_and_time(tmp_path):
+    backdate = "touch -d 2001-01-01 tests/t.py"
+    project = Project(tmp_path, f"git config core.checkStat minimal; {backdate}; git status")
+    assert project.run(f"sed -i s/^15$/51/ tests/t.py; {backdate}").violations == ["tests/t.py"]
+
+
 def test_what_was_hidden_before_the_rule_is_its_baseline(tmp_path):
     project = Project(tmp_path, f"git update-index --skip-worktree tests/t.py; {EDIT}")
     assert project.run(LOOK).files == {}
