@@ -196,7 +196,7 @@ class Host:
             yield
         except Exception as error:
             kind = "input" if isinstance(error, InvalidInputError) else "fault"
-            cause = one_line(f"{type(error).__name__}: {error}", 500)
+            cause = one_line(f"{type(error).__name__}: {error}", 500).rstrip(".")
             self._engine.warner.once(
                 kind,
                 f"{cause}. The agent goes on: while this lasts its requests only grow, "
