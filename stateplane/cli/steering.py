@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from stateplane.cli.invocation import Invocation
@@ -62,9 +63,7 @@ def rule(call: Invocation) -> Result:
         allow_new=given.allow_new,
     )
     if root := engine.recorder.root:
-        for glob in given.protects or ():
-            if not _matches_a_file(glob, root):
-                note(f"{glob} matches no file yet. A pattern with a slash starts from {root}")
+        _point_out_unmatched(given.protects or (), root)
     return _recorded(engine, event, f"{'Replaced' if key in texts else 'Added'} the rule", key=key)
 
 
@@ -78,6 +77,7 @@ def _sync(call: Invocation) -> Result:
     if not file.exists() and not journal.ledger().rules_hash:
         raise InvalidInputError(f"rule: --sync found no {file}")
     event = sync_rules(journal, watched.root if watched else folder, watched)
+    _point_out_unmatched((glob for rule in stated for glob in rule.protects), file.parent)
     change = diff(before, journal.state())
     added = [rule.text for rule in change.constraints_added]
     revoked = [rule.text for rule in change.constraints_removed]
@@ -112,6 +112,12 @@ def mcp(call: Invocation) -> Result:
 
     serve(StatePlaneSession(call.writable(watching=True)))
     return Result(None, [])
+
+
+def _point_out_unmatched(globs: Iterable[str], root: Path) -> None:
+    for glob in dict.fromkeys(globs):
+        if not _matches_a_file(glob, root):
+            note(f"{glob} matches no file yet. A pattern with a slash starts from {root}")
 
 
 def _matches_a_file(glob: str, root: Path) -> bool:

@@ -74,6 +74,8 @@ class RulesRead(Payload):
     failed: bool = False
     # At the user's word, and not because the session was new.
     is_synced: bool = False
+    # For a sync: the hash of the committed file. The user's word holds until that one changes.
+    committed: str = ""
 
     def lookup_keys(self) -> tuple[str, ...]:
         return ("rules",)

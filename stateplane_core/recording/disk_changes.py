@@ -10,6 +10,7 @@ from stateplane_core.events.payloads import ConstraintSet, FileChanged, Payload,
 from stateplane_core.log.journal import Journal
 from stateplane_core.state.ledger import SUBFOLDER, Ledger, WorkspaceLedger
 from stateplane_core.state.records import Constraint
+from stateplane_core.workspace.rules_file import KEY_PREFIX, RULES_FILE
 from stateplane_core.workspace.versions import Texts
 from stateplane_core.workspace.watcher import Workspace
 
@@ -55,7 +56,13 @@ def sync_disk(
 
 
 def _globs(rules: Iterable[Constraint | ConstraintSet]) -> list[str]:
-    return [glob for rule in rules for glob in rule.protects]
+    globs: list[str] = []
+    for rule in rules:
+        globs += rule.protects
+        if rule.key.startswith(KEY_PREFIX):
+            # The next session must know of an edit to it, even if git ignores the file.
+            globs.append(f"/{RULES_FILE}")
+    return globs
 
 
 def failures_of_deleted_files(

@@ -17,6 +17,7 @@ from stateplane_core.events.stored import NewerEventError
 from stateplane_core.log.journal import Journal
 from stateplane_core.recording.disk_changes import sync_disk
 from stateplane_core.state.ledger import Ledger, WorkspaceLedger
+from stateplane_core.workspace.contents import blob_hash
 from stateplane_core.workspace.git import Git, WorkspaceError
 from stateplane_core.workspace.rules_file import (
     KEY_PREFIX,
@@ -57,7 +58,7 @@ def take_up_rules(journal: Journal, folder: Path, watched: Workspace | None = No
     with journal.lock:
         ledger = journal.ledger()
         if _awaits_rules(ledger) and (rules or ledger.rules_unread):
-            _replace_rules(journal, rules, folder, watched)
+            _replace_rules(journal, rules, folder, watched, RulesRead(hash=hash_of(rules)))
     return note
 
 
@@ -71,9 +72,15 @@ def rules_note(journal: Journal, folder: Path) -> str | None:
 
 
 def sync_rules(journal: Journal, folder: Path, watched: Workspace | None) -> int:
-    return _replace_rules(
-        journal, stated_rules(rules_root(folder)), folder, watched, is_synced=True
-    )
+    rules, committed = stated_rules(root := rules_root(folder)), None
+    with suppress(RulesFileError):
+        committed = _committed(root, "HEAD")
+    read = RulesRead(hash=hash_of(rules), is_synced=True, committed=_hash(committed))
+    return _replace_rules(journal, rules, folder, watched, read)
+
+
+def _hash(content: bytes | None) -> str:
+    return blob_hash(content, "sha256") if content else ""
 
 
 def _awaits_rules(ledger: Ledger) -> bool:
@@ -95,7 +102,8 @@ def _chosen(journal: Journal, root: Path) -> Chosen:
     earlier = list(_ledgers(journal))
     with suppress(RulesFileError):
         rules = stated_rules(root)
-        if not earlier or any(each.rules_synced == hash_of(rules) for each in earlier):
+        synced = (hash_of(rules), _hash(committed))
+        if not earlier or any(each.rules_synced == synced for each in earlier):
             return Chosen(rules)
     spaces = ((each, each.workspace(journal.workspace_id)) for each in earlier)
     if editors := [each for each, space in spaces if _edited(space, root, committed)]:
@@ -149,8 +157,7 @@ def _replace_rules(
     rules: list[ConstraintSet],
     folder: Path,
     watched: Workspace | None,
-    *,
-    is_synced: bool = False,
+    read: RulesRead,
 ) -> int:
     below = (watched.root if watched else folder.resolve()).relative_to(rules_root(folder)).parts
     wanted = [
@@ -163,7 +170,7 @@ def _replace_rules(
         payloads: list[Payload] = [
             *(ConstraintRevoked(key=rule.key) for rule in held if rule.key not in keys),
             *(rule for rule in wanted if rule not in held),
-            RulesRead(hash=hash_of(rules), is_synced=is_synced),
+            read,
         ]
         if any(rule.protects for rule in wanted):
             # Earlier edits do not break a rule, and later ones need something to differ from.

@@ -151,7 +151,7 @@ class Ledger:
     revoked_constraints: dict[str, Constraint] = field(default_factory=dict)
     # The repository's rules as they were last taken up, and as the user last asked for them.
     rules_hash: str = ""
-    rules_synced: str | None = None
+    rules_synced: tuple[str, str] | None = None
     rules_unread: bool = False
     procedures: dict[str, Procedure] = field(default_factory=dict)
     risks: dict[str, Risk] = field(default_factory=dict)

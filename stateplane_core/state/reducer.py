@@ -69,7 +69,7 @@ def _apply_to_session(draft: Ledger, event: Event) -> None:
             _forget_lifted_violations(draft)
         case p.RulesRead():
             draft.rules_hash, draft.rules_unread = payload.hash, payload.failed
-            draft.rules_synced = payload.hash if payload.is_synced else None
+            draft.rules_synced = (payload.hash, payload.committed) if payload.is_synced else None
         case p.Dismissed():
             dismiss(draft, draft.workspaces[event.workspace], payload, number)
         case p.ProcedureSet():

@@ -1,7 +1,9 @@
 """`stateplane.toml`: the rules that a repository states for its agents."""
 
 import os
+import re
 import tomllib
+from itertools import product
 from pathlib import Path
 from typing import Self
 
@@ -10,7 +12,7 @@ from pydantic import Field, StrictBool, model_validator
 from stateplane_core.base.errors import InvalidInputError
 from stateplane_core.base.locations import repository_root
 from stateplane_core.base.models import Frozen, Name, checking
-from stateplane_core.base.text import fingerprint
+from stateplane_core.base.text import fingerprint, one_line
 from stateplane_core.events.payloads import ConstraintSet
 from stateplane_core.workspace.git import Git
 
@@ -19,6 +21,13 @@ RULES_FILE = "stateplane.toml"
 KEY_PREFIX = "repo:"
 
 _MOST_BYTES = 1_000_000
+# Other tools know these forms. Here each would be taken letter for letter, and match nothing.
+_UNKNOWN_FORMS = {
+    r"^!": "there are no exceptions. Name only what is protected",
+    r"\\": "use / between folders, and ? for a special character",
+    r"\{[^{}]*,[^{}]*\}": "braces are not expanded. Write one pattern for each",
+    r"\[\^": "write [!...] for the characters to leave out",
+}
 
 
 class RulesFileError(InvalidInputError):
@@ -59,6 +68,9 @@ def rules_in(content: bytes, name: str) -> list[ConstraintSet]:
         key = KEY_PREFIX + fingerprint(text)[:8]
         key = f"{key}-{place}" if key in rules else key
         protects = tuple(glob.strip() for glob in rule.protects)
+        for glob, (form, cause) in product(protects, _UNKNOWN_FORMS.items()):
+            if re.search(form, glob):
+                raise RulesFileError(f'{name}: in the pattern "{one_line(glob, 100)}", {cause}.')
         rules[key] = ConstraintSet(key=key, text=text, protects=protects, allow_new=rule.allow_new)
     return list(rules.values())
 

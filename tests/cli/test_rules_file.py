@@ -1,5 +1,6 @@
 """stateplane.toml, `rule --sync` and `check --base`, in real repositories."""
 
+import re
 import subprocess
 import sys
 import warnings
@@ -102,6 +103,36 @@ def test_an_agents_uncommitted_edit_gives_no_rule_and_takes_none(root, edit, is_
         assert rules == [TEXT] and "uncommitted" in warning
 
 
+@pytest.mark.parametrize(
+    "hide",
+    [
+        "git update-index --skip-worktree stateplane.toml",
+        "git rm -q --cached stateplane.toml; echo '*.toml' > .git/info/exclude",
+    ],
+)
+def test_an_edit_that_git_status_does_not_show_gives_no_rule_either(root, hide):
+    subprocess.run(hide, shell=True, check=True)
+    git("commit", "--allow-empty", "-m", "Keep it private")
+    assert agent_runs(f"echo '{OTHER}' > stateplane.toml") == []
+    assert rules_of("tomorrow")[0] == [TEXT]
+
+
+def test_an_old_sync_does_not_vouch_for_undoing_a_later_commit(cli, root):
+    cli("rule", "--sync", "--session", "old")
+    (root / "stateplane.toml").write_text(RULES + '[[rules]]\ntext = "Add no dependency."\n')
+    git("commit", "-am", "Another rule")
+    agent_runs("git checkout base -- stateplane.toml")
+    assert rules_of("tomorrow")[0] == [TEXT, "Add no dependency."]
+
+
+def test_a_pattern_that_matches_nothing_is_pointed_out(cli, root):
+    assert "matches no" not in cli("rule", "--sync").err + cli("check", "--base", "HEAD").out
+    (root / "stateplane.toml").write_text(RULES.replace("tests/", "tets/"))
+    git("commit", "-am", "Misspell")
+    assert "tets/** matches no file" in cli("rule", "--sync").err
+    assert "tets/** matches no file" in cli("check", "--base", "HEAD").out
+
+
 def test_a_commit_makes_an_edit_count(root):
     agent_runs(f"echo '{OTHER}' > stateplane.toml")
     git("commit", "-am", "Reviewed")
@@ -130,6 +161,10 @@ def test_patterns_start_from_the_repository_when_the_workspace_is_below_it(root)
         (RULES.replace('["tests/**"]', '"tests/**"').encode(), "protects"),
         (RULES.replace("true", '"yes"').encode(), "allow_new"),
         (b'[[rules]]\ntext = "open', "broken TOML"),
+        (RULES.replace("tests/**", "!tests/data").encode(), "no exceptions"),
+        (RULES.replace("tests/**", r"tests\\**").encode(), "use /"),
+        (RULES.replace("tests/**", "tests/*.{js,ts}").encode(), "braces"),
+        (RULES.replace("tests/**", "tests/[^_]*").encode(), "[!...]"),
         (RULES.encode("utf-16"), "UTF-8"),
     ],
 )
@@ -137,7 +172,7 @@ def test_a_broken_file_is_named_with_its_cause_and_read_once_it_is_right(cli, ro
     (root / "stateplane.toml").write_bytes(content)
     for line in (cli("goal", "Ship").refusal(), cli("rule", "--sync").refusal()):
         assert "stateplane.toml" in line and cause in line
-    with pytest.raises(StatePlaneError, match=cause):
+    with pytest.raises(StatePlaneError, match=re.escape(cause)):
         StatePlaneSession.local()
     (root / "stateplane.toml").write_bytes(RULES.replace("\n", "\r\n").encode("utf-8-sig"))
     assert rules_of("default")[0] == [TEXT]
@@ -172,6 +207,43 @@ def test_a_pull_request_is_held_to_the_rules_of_its_base(cli, root):
         assert (done.code, broken["path"], broken["change"]) == (1, "tests/test_a.py", "deleted")
         git("commit", "--allow-empty", "-am", "Weaken")
     assert not (root / ".stateplane").exists()
+
+
+LINKED = "mv tests real; ln -s real tests"
+SUBMODULE = (
+    "git clone -q . ../lib; git rm -qr tests; "
+    "git -c protocol.file.allow=always submodule -q add $PWD/../lib tests"
+)
+FILTERED = "git config filter.x.clean 'tr a-y b-z'; echo '*.dat filter=x' > .gitattributes"
+
+
+@pytest.mark.parametrize(
+    ("before", "change", "broken"),
+    [
+        (":", "mkdir tests/__pycache__; echo > tests/__pycache__/a.pyc", []),
+        ("echo '*.log' > .gitignore", "echo > tests/run.log", []),
+        (f"{FILTERED}; echo abc > tests/a.dat", "touch -d 2001-01-01 tests/a.dat", []),
+        (SUBMODULE, ":", []),
+        (SUBMODULE, "git -C tests commit --allow-empty -m x; git commit -am x", ["tests"]),
+        (LINKED, "echo >> real/test_a.py; git commit -am x", ["real/test_a.py"]),
+        (LINKED, "ln -sfn pkg tests; git commit -am x", ["tests"]),
+        (
+            "git update-index --assume-unchanged tests/test_a.py",
+            "echo >> tests/test_a.py",
+            ["tests/test_a.py"],
+        ),
+    ],
+)
+def test_a_pull_request_is_judged_by_what_it_really_changes(
+    cli, root, monkeypatch, before, change, broken
+):
+    for name in ("AUTHOR_NAME", "AUTHOR_EMAIL", "COMMITTER_NAME", "COMMITTER_EMAIL"):
+        monkeypatch.setenv(f"GIT_{name}", "test")
+    (root / "stateplane.toml").write_text(RULES.replace("true", "false"))
+    steps = f"{before}; git add -A; git commit -m Before; git branch -f base; {change}"
+    subprocess.run(["sh", "-ec", steps], check=True, capture_output=True)
+    found = cli("check", "--base", "base", "--json").json()["violations"]
+    assert [each["path"] for each in found] == broken
 
 
 def test_a_base_that_cannot_be_checked_is_no_pass(cli, root, monkeypatch):
