@@ -2,7 +2,6 @@
 
 import os
 import re
-import tomllib
 from itertools import product
 from pathlib import Path
 from typing import Self
@@ -52,6 +51,11 @@ class _File(Frozen):
 
 def rules_in(content: bytes, name: str) -> list[ConstraintSet]:
     """`name` is how errors speak of the file."""
+    if not content:
+        return []
+    # Every pytest run comes here, and most repositories have no such file.
+    import tomllib
+
     try:
         with checking(name):
             file = _File.model_validate(tomllib.loads(content.decode("utf-8-sig")))
