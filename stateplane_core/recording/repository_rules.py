@@ -110,11 +110,12 @@ def _chosen(journal: Journal, root: Path) -> Chosen:
         known = rules_in(base_content, f"{RULES_FILE} in HEAD") if committed else _held(editors[-1])
         return Chosen(known, f"{_EDITED} {_SYNC}")
     # No session saw who changed it, so at least no rule is lost.
-    rules, lost = stated_rules(root), []
+    rules, known = stated_rules(root), []
     with suppress(RulesFileError):
-        lost = [rule for rule in rules_in(base_content, RULES_FILE) if rule not in rules]
-    merged = {rule.key: rule for rule in (*rules, *lost)}
-    return Chosen(list(merged.values()), f"{_UNSURE} {_SYNC}" if lost else None)
+        known = rules_in(base_content, RULES_FILE)
+    merged = {rule.key: rule for rule in (*rules, *known)}
+    differs = known and hash_of(known) != hash_of(rules)
+    return Chosen(list(merged.values()), f"{_UNSURE} {_SYNC}" if differs else None)
 
 
 def _had_rules(journal: Journal) -> bool:

@@ -139,9 +139,10 @@ def test_a_commit_makes_an_edit_count(root):
     assert rules_of("tomorrow") == (["Edit whatever you like."], [])
 
 
-def test_an_edit_that_no_session_saw_loses_no_rule(root):
+@pytest.mark.parametrize("content", [OTHER, RULES + OTHER])
+def test_an_edit_that_no_session_saw_is_pointed_out_and_loses_no_rule(root, content):
     rules_of("x")
-    (root / "stateplane.toml").write_text(OTHER)
+    (root / "stateplane.toml").write_text(content)
     rules, [warning] = rules_of("tomorrow")
     assert TEXT in rules and "uncommitted" in warning
 
