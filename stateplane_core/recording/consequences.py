@@ -1,6 +1,8 @@
 """What a reading means for the files, tests and errors that the ledger knows."""
 
+import os
 from collections.abc import Sequence
+from pathlib import Path
 
 from stateplane_core.capture.paths import Paths
 from stateplane_core.capture.reading import CommandResult, ConsoleRun, Reading
@@ -136,6 +138,8 @@ class _Consequences:
             self._add(ran)
 
     def add_tool_run(self, run: ToolRun) -> None:
+        if self._workspace and _is_another_checkout(run.cwd, self._workspace):
+            return
         earlier = "." if run.command.startswith("cd /") else shell_folder(self._space, run.paths)
         places = Places(run, self._space, self._workspace, earlier)
         for payload in settle_tool_run(self._space, run, places, self._root):
@@ -205,6 +209,14 @@ def _as_of(started: int, run: TestsRan, space: WorkspaceLedger) -> TestsRan:
         if each.test_id not in closed or closed[each.test_id].event < started
     ]
     return run.model_copy(update={"started_event": started, "failures": tuple(failures)})
+
+
+def _is_another_checkout(cwd: str, workspace: Workspace) -> bool:
+    """Its tests may have the very names of ours. A folder that is not here may be a container's."""
+    folder = os.path.realpath(workspace.root / cwd) if "\0" not in cwd else ""
+    ours = workspace.repository_root.resolve()
+    is_related = Path(folder).is_relative_to(ours) or ours.is_relative_to(folder)
+    return os.path.isdir(folder) and not is_related
 
 
 def _says_something(run: ConsoleRun) -> bool:

@@ -37,6 +37,8 @@ class Checker:
     has_projects: bool = False
     # Each command that make echoes goes through its files, whatever becomes of the others.
     goes_by_file: bool = False
+    # Patterns with which grep finds each of its errors.
+    error_words: tuple[str, ...] = ()
 
     @cached_property
     def patterns(self) -> list[re.Pattern[str]]:
@@ -105,6 +107,7 @@ CHECKERS = (
         ),
         halts=r".* error TS(?:1[01]\d\d|1434|5\d{3}|6053|18003):",
         has_projects=True,
+        error_words=("error", "error TS", "error ts"),
     ),
     Checker(
         "eslint",
@@ -137,6 +140,7 @@ CHECKERS = (
         (rf"{_PYTHON}:(?P<line>\d++)(?::\d++){{0,3}}: error: (?P<message>.*)",),
         summary=r"Success: no issues found|Found (\d{1,9}) errors? in \d++ files? \(",
         halts=r".*\(errors prevented further checking\)",
+        error_words=("error", "error:"),
     ),
     Checker(
         "pyright",
@@ -218,6 +222,7 @@ CHECKERS = (
         _RUST,
         sign=r".*rust-clippy/",
         halts=r"error\[E|" + _RUST_SYNTAX,
+        error_words=("error", "^error"),
         is_staged=True,
         includes=("rustc",),
     ),
@@ -227,6 +232,7 @@ CHECKERS = (
         _RUST,
         sign=r'error: could not compile \S++ \((?:lib|bin "[^"]++")\)',
         halts=_RUST_SYNTAX,
+        error_words=("error", "^error"),
         is_staged=True,
     ),
     Checker(

@@ -86,7 +86,13 @@ def words_of(step: Step) -> list[str]:
     task = task_of(step)
     if task and task.passes_arguments and [step.program, *step.arguments[:1]] != ["bun", "test"]:
         return [task.name, *task.arguments]
-    return [re.sub(r"(?<=\w)(?:@.*|-\d++|\.js|\.cmd|\.exe)$", "", step.program), *step.arguments]
+    words = [step.program, *step.arguments]
+    if step.program == "node":
+        # `node --experimental-vm-modules node_modules/jest/bin/jest.js`
+        at = next((at for at, word in enumerate(words) if at and word[:1] != "-"), 0)
+        if "node_modules/" in words[at]:
+            words = [posixpath.basename(words[at]), *words[at + 1 :]]
+    return [re.sub(r"(?<=\w)(?:@.*|-\d++|\.[cm]?js|\.cmd|\.exe)$", "", words[0]), *words[1:]]
 
 
 def sections_of(lines: list[str], task: Task | None) -> list[Section]:
@@ -144,6 +150,8 @@ def _echoed(line: str, task: Task | None) -> list[list[str]]:
     # make and just print the command bare.
     is_bare = task and not task.passes_arguments and re.match(r"[\w./=+-]++(?: [\w./-]|$)", line)
     if not task or not (echo or is_bare) or (echo and _PACKAGE.match(line) and "@" in line):
+        return []
+    if not echo and _PROGRAMS.isdisjoint(re.findall(r"[A-Za-z_][\w+]*+(?:-[a-z]++)?", line)):
         return []
     command = echo[1] if echo else line
     # npm echoes the arguments that it passes on without their quotes.

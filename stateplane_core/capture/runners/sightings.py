@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from stateplane_core.capture.console.report import Fault
+from stateplane_core.capture.console.report import Fault, Totals
 from stateplane_core.capture.paths import Paths
 from stateplane_core.capture.runners.checkers import CHECKERS, Checker
 from stateplane_core.capture.runners.results import Results
@@ -40,6 +40,8 @@ class View(NamedTuple):
     is_whole: bool = True
     # Lines were picked out of it, as by grep.
     is_sifted: bool = False
+    # What picked them was looking for the word "fail".
+    seeks_failures: bool = False
 
 
 @dataclass(frozen=True)
@@ -163,7 +165,12 @@ class _Source:
         for at, selection in starters:
             if not selection.is_idle:
                 section = replace(self.section, folder=SOMEWHERE) if is_spread else self.section
-                shown = _as_far_as_shown(results, self.views[at])
+                view = self.views[at]
+                shown = _as_far_as_shown(results, view)
+                is_heard = view.has_end or view.seeks_failures or at in self.proven
+                if runner.counts_by_line and not is_heard and not (shown.totals or Totals()).failed:
+                    # The line that counts the failures may be among those left out.
+                    shown = replace(shown, totals=None, summary="", finished={})
                 yield at, Tested(runner, section, selection, shown)
 
     def checked(self, tested: list[Tested]) -> Iterator[tuple[int, Checked]]:

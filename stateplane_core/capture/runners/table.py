@@ -35,6 +35,8 @@ class Runner:
     counts_filtered: bool = False
     # It has totals for each unit and none for the run, so `| tail` leaves only some.
     counts_by_unit: bool = False
+    # Its passes and its failures are counted on separate lines.
+    counts_by_line: bool = False
     # With one of these options, a run that passes reports nothing.
     silent_with: tuple[str, ...] = ()
     # How source skips a test, for a runner that may not say so.
@@ -98,6 +100,7 @@ RUNNERS = (
             others="-R= --reporter= -r= --require= -t= --timeout= -u= --ui= --extension= --import="
             " --loader= --file= -j= --jobs= --retries= -s= --slow=",
         ),
+        counts_by_line=True,
     ),
     Runner(
         "node:test",
@@ -112,6 +115,7 @@ RUNNERS = (
             others="--test-reporter= --test-reporter-destination= --import= -r= --require="
             " --loader= --test-concurrency= --test-timeout= --env-file=",
         ),
+        counts_by_line=True,
         silent_with=("--test-reporter=dot",),
         skip_mark=r"\.(?:skip|todo)\b|\b(?:skip|todo):",
     ),
@@ -127,6 +131,7 @@ RUNNERS = (
             bail="--bail",
             others="--timeout= --preload= --rerun-each= --reporter= --reporter-outfile=",
         ),
+        counts_by_line=True,
         matches_part_of_path=True,
     ),
     Runner(

@@ -22,7 +22,12 @@ from stateplane_core.capture.runs.scope import Scope, scope_of
 from stateplane_core.capture.shell.roles import Role, output_files
 from stateplane_core.capture.shell.runs import filters_of, logs_shown, runs_in
 from stateplane_core.capture.shell.steps import Step
-from stateplane_core.capture.shell.tools import concluded, tail_may_hide_errors, tool_runs_in
+from stateplane_core.capture.shell.tools import (
+    concluded,
+    grep_shows_errors,
+    tail_may_hide_errors,
+    tool_runs_in,
+)
 from stateplane_core.capture.wrappers import CUT, Unwrapped
 
 # "ran" is all that we know of most steps.
@@ -302,6 +307,8 @@ def _shows_errors(step: Step, steps: list[Step], output: str) -> bool:
         )
         if later.program == "head" and output.count("\n") + 1 >= (int(limit[0]) if limit else 10):
             return False
+    if grep_shows_errors(step, output):
+        return True
     if tail_may_hide_errors(step, output):
         return False
     return {"tail", "head", "tee", "cat"}.issuperset(filters) and not CUT.search(output[-300:])

@@ -91,7 +91,19 @@ def tail_may_hide_errors(step: Step, output: str) -> bool:
         return False
     if any(isinstance(tool, Checker) for tool in started_by(step)):
         return bool(_TROUBLE.search(text) or not _ALL_IS_WELL.search(text))
-    return bool(task_of(step) and (_TROUBLE.search(text) or not text))
+    # An indented line goes on from one above.
+    goes_on = text.rpartition("\n")[2].startswith("  ") and not _ALL_IS_WELL.search(text)
+    return bool(task_of(step) and (_TROUBLE.search(text) or goes_on or not text))
+
+
+def grep_shows_errors(step: Step, output: str) -> bool:
+    """As in `tsc | grep error`, which prints nothing if all is well."""
+    checkers = [tool for tool in started_by(step) if isinstance(tool, Checker)]
+    is_joined = ("2>&", "1") in step.redirects
+    words = set(_sought(step))
+    return bool(checkers and is_joined and not output.strip()) and all(
+        not words.isdisjoint(checker.error_words) for checker in checkers
+    )
 
 
 def _script_of(step: Step) -> str:
@@ -114,7 +126,23 @@ def _view_of(step: Step, steps: list[Step], result: Unwrapped) -> View:
     cutting |= {name for name in filters[len(step.filters) :] if name in ("head", "tail")}
     has_end = not (is_sifted or result.unfinished or "head" in cutting)
     has_end = has_end and not CUT.search(result.output[-300:])
-    return View(has_end, has_end and not cutting and not CUT.search(result.output), is_sifted)
+    is_whole = has_end and not cutting and not CUT.search(result.output)
+    is_cut = result.unfinished or "head" in cutting or CUT.search(result.output[-300:])
+    seeks_failures = not is_cut and not {"fail", "failing"}.isdisjoint(_sought(step))
+    return View(has_end, is_whole, is_sifted, seeks_failures)
+
+
+def _sought(step: Step) -> list[str]:
+    """The words of which a line needs one, if a single plain grep sifts the step's output."""
+    sifters = [each for each in step.filters if each.program not in ("tail", "head", "tee", "cat")]
+    if len(sifters) != 1 or sifters[0].program not in ("grep", "egrep", "rg"):
+        return []
+    options = "".join(word for word in sifters[0].arguments if word.startswith("-"))
+    if not set(options) <= set("-iEenaABC0123456789"):
+        return []
+    patterns = " | ".join(word for word in sifters[0].arguments if not word.startswith("-"))
+    patterns = patterns.lower() if "i" in options else patterns
+    return [word.strip(" ()\\") for word in patterns.split("|")]
 
 
 def _limit(step: Step) -> int:

@@ -100,6 +100,8 @@ def from_repository_root(
     run: ConsoleRun, root: Path | None, repository: Path | None, earlier: str
 ) -> ConsoleRun:
     """With ids as the plugin gives them. `earlier` is the folder that the shell may still be in."""
+    if folder := _folder_by_full_targets(run):
+        run = replace(run, cwd=folder)
     paths, cwd = run.paths, run.cwd
     if root and repository:
         if not is_absolute(cwd):
@@ -141,6 +143,23 @@ def from_repository_root(
         running=report.running and spell(report.running),
     )
     return replace(run, report=report, scope=scope, cwd=spell("."))
+
+
+def _folder_by_full_targets(run: ConsoleRun) -> str | None:
+    """Pytest prints paths from the shell's folder, which a target that is given in full reveals."""
+    report, targets = run.report, {file_of(each) for each in run.scope.targets or ()}
+    if run.cwd != "." or report.framework != "pytest" or not all(map(is_absolute, targets)):
+        return None
+    named = (*islice(report.failures, 3), *islice(report.passed, 3), *islice(report.letters, 3))
+    shown = {file_of(each) for each in named if each not in report.from_rootdir}
+    spelled = {run.paths.spell(target) for target in targets}
+    folders = {
+        target.removesuffix(f"/{file}")
+        for file in shown - spelled
+        for target in spelled
+        if target.endswith(f"/{file}") and not is_absolute(target)
+    }
+    return folders.pop() if len(folders) == 1 else None
 
 
 def _folder_with_its_files(run: ConsoleRun, project: Project, earlier: str) -> str:

@@ -64,6 +64,16 @@ class Known:
         namesakes = {self._spelled(each) for each in self._tests.like(test)} & self.open.keys()
         return len(namesakes) > 1 and self._spelled(test) not in namesakes
 
+    def is_suite(self, test: Test) -> bool:
+        """An open failure is within it."""
+        return bool(self._suites.like(test))
+
+    @cached_property
+    def _suites(self) -> "Tests":
+        tests = map(self.test_of, self.open)
+        holders = (holder for test in tests for holder in _holders(test, self._runner))
+        return Tests((holder for holder in holders if holder.name), self._runner)
+
     def _spelled(self, test: Test) -> str:
         name = SOMEWHERE + test.name if test.name.startswith(WITHIN) else test.name
         return "::".join(filter(None, (test.unit or f"({self._runner.name})", name)))
@@ -109,6 +119,13 @@ def is_same_unit(one: str, other: str, runner: Runner) -> bool:
             one, other = one.partition("$")[0], other.partition("$")[0]
         return one == other or one.endswith(f".{other}") or other.endswith(f".{one}")
     return is_same_path(one, other) if runner.unit == "file" else one == other
+
+
+def _holders(test: Test, runner: Runner) -> Iterator[Test]:
+    """Its unit and its suites. If one of them failed, the test may not have run."""
+    names = test.name.split(runner.within, DEEPEST_SUITE) if test.name else []
+    for count in range(len(names)):
+        yield Test(test.unit, runner.within.join(names[:count]))
 
 
 def _method(test: Test) -> str:
@@ -159,7 +176,7 @@ class Proof:
         passes = self._passed.like(test)
         if test.unit and any(each.unit for each in passes) and not self._skipped.like(test):
             return "passed"
-        if any(self._blocking.like(holder) for holder in self._holders(test)):
+        if any(self._blocking.like(holder) for holder in _holders(test, self._runner)):
             return ""
         if self._skipped.like(test):
             is_asked_for = self._selects(failure, test) and self._includes(failure, test)
@@ -177,12 +194,6 @@ class Proof:
         if test.name and not self._selects(failure, test):
             return ""
         return self._inferred(failure, test, earlier)
-
-    def _holders(self, test: Test) -> Iterator[Test]:
-        """Its unit and its suites. If one of them failed, the test may not have run."""
-        names = test.name.split(self._runner.within, DEEPEST_SUITE) if test.name else []
-        for count in range(len(names)):
-            yield Test(test.unit, self._runner.within.join(names[:count]))
 
     def _shows_tests_of(self, whole: Test) -> bool:
         return any(is_same_unit(unit, whole.unit, self._runner) for unit in self._loaded)

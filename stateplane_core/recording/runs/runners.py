@@ -42,7 +42,8 @@ def _settled(
         folder = places.folder(part.section, _files(part))
         part = replace(part, results=_placed(part, folder, places))
         for test, fault in part.results.failures.items():
-            if not known.is_ambiguous(test):
+            # A cut-off output may show a suite's own line without the member that failed.
+            if not known.is_ambiguous(test) and (any(fault) or not known.is_suite(test)):
                 failure = _failure(test, known.id_for(test, failures), fault, part, known)
                 failures.setdefault(failure.test_id, failure)
         flaky += [known.id_for(test) for test in sorted(part.results.flaky)]

@@ -5,6 +5,7 @@ from tests.capture.audit.truth import Truth
 
 def wrong_facts(state, truth: Truth):
     wrong = [f"open: {failure.test_id}" for failure in state.open_failures]
+    wrong += [f"gone: {failure.test_id}" for failure in state.gone_failures]
     wrong += [f"error: {error.command[:80]}: {error.message}" for error in state.command_errors]
     plan = "".join(subtask.status[0] for subtask in state.subtasks)
     wrong += [f"plan: {plan} for {truth.plan}"] * (plan != truth.plan)

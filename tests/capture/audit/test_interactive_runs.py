@@ -31,7 +31,7 @@ def test_the_state_is_what_the_transcript_shows(name, open_session):
 
 @needs_the_runs
 @pytest.mark.parametrize("name", TRUTH)
-def test_an_import_leaves_the_same(name, cli):
-    cli("import", str(RUNS / f"{name}.json"), "--session", "s")
-    with StatePlaneSession.local(session_id="s", workspace=None) as session:
+def test_an_import_leaves_the_same(name, cli, tmp_path):
+    cli("import", RUNS / f"{name}.json", "--session", "s", "--db", store := tmp_path / "state.db")
+    with StatePlaneSession.local(store, session_id="s", workspace=None) as session:
         assert wrong_facts(session.state(), TRUTH[name]) == []

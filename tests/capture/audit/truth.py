@@ -1,7 +1,7 @@
 """What the interactive runs leave behind. Model-labelled, from the transcripts alone.
 
-Each ends with no failing test and no error that still stands. Files outside the project, such as
-a host's notes, are not labelled.
+Each ends with no failing test and no error that still stands, and none removes a failing test.
+Files outside the project, such as a host's notes, are not labelled.
 """
 
 from typing import NamedTuple

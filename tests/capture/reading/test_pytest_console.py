@@ -201,6 +201,15 @@ def test_a_shell_that_stays_in_its_folder_gives_the_same_ids(local):
     assert local.open == [A]
 
 
+def test_a_target_in_full_shows_which_folder_the_shell_is_in(sandbox):
+    write_two_tests(sandbox)
+    sandbox.write("pytest.ini", "")
+    sandbox.sh("pytest tests/test_a.py")
+    command = f"pytest -v {sandbox.root}/tests/test_a.py"
+    sandbox.tell(command, run(command, sandbox.root / "tests").stdout, 1)
+    assert (sandbox.open, sandbox.state.gone_failures) == ([A], [])
+
+
 def test_ids_start_at_the_repository_when_the_workspace_is_a_subfolder(sandbox, open_session):
     write_two_tests(sandbox)
     sandbox.root /= "tests"

@@ -1,5 +1,7 @@
 """What the real tools printed for the projects in `projects.py`."""
 
+import re
+
 import pytest
 
 from tests.capture.runners.projects import ALL, BOTH, BUGS, CHECKERS, RUNNERS
@@ -126,6 +128,15 @@ def test_a_cut_output_closes_nothing_that_fails_or_did_not_run(name, command, pr
         replay = Replay(red, piped(run, program, count))
         assert left <= {*replay.open, *replay.errors}, count
         assert set(replay.open) <= set(items.values()), count
+
+
+@pytest.mark.parametrize(("name", "command"), [("node", "node --test"), ("go", "go test -v ./...")])
+def test_a_suite_that_a_cut_parts_from_its_members_is_no_failure(name, command):
+    run = recorded(name)["half", command]
+    suites = re.finditer(r"✖ price|--- FAIL: TestTotal ", run[1])
+    [line] = [run[1].count("\n", 0, each.start()) for each in suites]
+    for cut in (piped(run, "head", line + 2), piped(run, "tail", run[1].count("\n") - line)):
+        assert set(Replay(whole(name, "red"), cut).open) <= set(items_of(name).values())
 
 
 @pytest.mark.parametrize("name", PROJECTS)

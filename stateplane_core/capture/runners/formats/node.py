@@ -61,7 +61,7 @@ def _read_tree(lines: list[str], recap: _Recap, results: Results, *, shows_suite
         whole = head["title"] or head["suite"]
         title = untimed(_DIRECTIVE.sub("", whole)).replace("\\#", "#")
         name = outline.name(indent, title)
-        is_suite, last_indent = last_indent > indent, indent
+        is_suite, is_first, last_indent = last_indent > indent, last_indent < 0, indent
         if _DIRECTIVE.search(whole) or head["mark"] in ("\ufe63", "⚠"):
             results.skipped.add(Test("", name))
         elif head["mark"] in ("ok", "✔"):
@@ -73,7 +73,9 @@ def _read_tree(lines: list[str], recap: _Recap, results: Results, *, shows_suite
             is_suite = is_suite or bool(_SUBTESTS.match(fault.message))
             if recap.get(title) and not _SUBTESTS.match(fault.message):
                 file, fault = recap[title].pop()
-            is_own = (any(fault) or not is_suite) and not _BY_ANOTHER.match(fault.message)
+            elif not any(fault) and ((recap and is_first) or not shows_suites):
+                is_suite = True
+            is_own = (fault.message or not is_suite) and not _BY_ANOTHER.match(fault.message)
             if _SCRIPT.match(title) and not is_suite:
                 results.fail(Test(title), crashes.get(title.rpartition("/")[2], fault))
             elif not is_own:
