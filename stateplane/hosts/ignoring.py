@@ -1,10 +1,10 @@
 """Keeping a host's settings file out of commits, and out of the reach of `git clean -fd`."""
 
-import subprocess
 from contextlib import suppress
 from pathlib import Path
 
 from stateplane_core.base.locations import git_folders
+from stateplane_core.workspace.git_command import GitCommand, WorkspaceError
 
 
 def add(root: Path, file: str) -> Path | None:
@@ -38,7 +38,6 @@ def _exclude_file(root: Path) -> Path | None:
 
 
 def _git_lists(root: Path, file: str, *options: str) -> bool:
-    with suppress(OSError):
-        command = ["git", "ls-files", *options, "--", file]
-        return bool(subprocess.run(command, cwd=root, capture_output=True).stdout)
+    with suppress(WorkspaceError):
+        return bool(GitCommand(root, root).ask("ls-files", *options, "--", file))
     return False

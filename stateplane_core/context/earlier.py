@@ -168,7 +168,9 @@ class _Page:
 
     def _ask(self, request: Request, chars: int | None = None) -> bool:
         text = self._blob(request.text) or ""
-        notes = ["answered" if self._is_answered(request) else "no answer recorded"]
+        # It may have been broken off, or answered together with the next.
+        unanswered = "the user went on" if self._is_answered(request) else "no answer recorded"
+        notes = ["answered" if request.answer else unanswered]
         if request.workspace != self._workspace:
             notes.append(f"in another workspace, {one_line(request.workspace, 60)}")
         if chars is not None and len(text) > chars:

@@ -92,6 +92,9 @@ def _is_secret(sign: re.Match[str], value: re.Match[str], *, chosen: bool) -> bo
     before = text[max(0, sign.start() - 120) : sign.end("rest")]
     before = before.rpartition("\n")[2].rpartition("\\n")[2]
     if value["quote"]:
+        # As in `grep 'password=' src`, where the quote ends a string.
+        if literal[0] == " " and before.count(value["quote"]) % 2 and not sign["closed"]:
+            return False
         if compiled(r"[ ]*[+%]|\.(?:join|format)\(").match(text, value.end(), value.end() + 9):
             return False
         if chosen:

@@ -82,6 +82,17 @@ _PLACES = {
     "machine ": r"[\w.-]{1,253}+\s{1,9}+login[ ]\S{1,256}+\s{1,9}+password[ ](?P<bare>\S{1,512})",
     "docker login": rf"[^\n|;&]{{0,200}}?[ ]-p[ ]{_ARGUMENT}",
     "<password>": r"(?P<bare>[^<\s]{1,512})</password>",
+    "password": (
+        # In SQL, in PHP's `define`, among a pod's variables, and in a sentence.
+        rf"""(?:(?:(?<=with password)|(?<=encrypted password)|(?<=login password))[ ](?=')"""
+        rf"""|(?<=_password)["'],[ ]?(?=["'][^\s"']{{0,99}}\d[^\s"']{{0,99}}["'][ ]?\))"""
+        r"""|(?<=_password)["']?\r?\n[ \t\d]{1,40}value:[ ]"""
+        rf"""|[ ]is:?[ ](?=["'`]?(?=\S{{0,40}}[a-z])(?=\S{{0,40}}\d)[^\s(]{{8}})`?){_ARGUMENT}"""
+    ),
+    "identified ": rf"(?:with \w{{1,40}} )?by[ ](?='){_ARGUMENT}",
+    # A .pgpass entry.
+    ":5432:": r"[\w*-]{1,63}:[\w*.@-]{1,63}:(?P<bare>\S{1,512})",
+    "redis-cli": rf"[^\n|;&]{{0,200}}?[ ](?:-a|--pass)[ ]{_ARGUMENT}",
     "sshpass ": rf"-p[ ]?{_ARGUMENT}",
     "mysql": rf"(?:dump|admin)?[ ](?:(?!mysql)[^\n|;&]){{0,200}}?(?<=[ ])-p(?!assword){_ARGUMENT}",
     "--": (

@@ -12,13 +12,13 @@ def note_words(draft: Ledger, event: Event, said: p.UserSaid | p.AgentSaid) -> N
     known = draft.conversations.get(said.conversation)
     newest = known.newest_request if known else 0
     if isinstance(said, p.UserSaid):
-        newest = event.number
+        newest = draft.workspaces[event.workspace].last_request = event.number
         draft.requests[newest] = Request(
             newest, said.conversation, event.workspace, event.branch, said.text
         )
     elif said.kind == "answer" and newest and not event.sub_agent:
-        answered = replace(draft.requests[newest], answer=said.text, answer_event=event.number)
-        draft.requests[newest] = answered
+        asked = replace(draft.requests[newest], answer_branch=event.branch)
+        draft.requests[newest] = replace(asked, answer=said.text, answer_event=event.number)
     if newest:
         draft.conversations[said.conversation] = Conversation(event.branch, newest)
 
@@ -29,24 +29,27 @@ def note_prompt(draft: Ledger, event: Event, conversation: str) -> None:
     if known and known.branch != event.branch:
         requests = reversed(draft.requests.values())
         own = (each for each in requests if each.conversation == conversation)
-        newest = next((each.event for each in own if _is_on(draft, event.branch, each)), 0)
+        standing = (each for each in own if _is_on(draft, event.branch, each.branch, each.event))
+        newest = next((each.event for each in standing), 0)
         draft.conversations[conversation] = Conversation(event.branch, newest)
 
 
 def standing_requests(ledger: Ledger) -> Iterator[Request]:
-    """Oldest first, without those that were rewound."""
+    """Oldest first, without the requests and answers that were rewound."""
     for request in ledger.requests.values():
-        if _is_on(ledger, ledger.conversations[request.conversation].branch, request):
-            yield request
+        branch = ledger.conversations[request.conversation].branch
+        if _is_on(ledger, branch, request.branch, request.event):
+            stands = _is_on(ledger, branch, request.answer_branch, request.answer_event)
+            yield request if stands else replace(request, answer=None, answer_event=0)
 
 
-def _is_on(ledger: Ledger, branch: str, request: Request) -> bool:
+def _is_on(ledger: Ledger, branch: str, said_on: str, event: int) -> bool:
     for _ in ledger.branches:
         line = ledger.branches[branch]
-        if branch == request.branch or line.parent is None or request.event > line.forked_at:
+        if branch == said_on or line.parent is None or event > line.forked_at:
             break
         branch = line.parent
-    return branch == request.branch
+    return branch == said_on
 
 
 def set_plan(draft: Ledger, event: Event, plan: p.PlanSet) -> None:

@@ -84,6 +84,8 @@ class WorkspaceLedger:
     staged: dict[str, int] = field(default_factory=dict)
     committed: dict[str, int] = field(default_factory=dict)
     current_file: str | None = None
+    # The event of the user's newest request.
+    last_request: int = 0
     # The newest call that ran `cd`, and where that led.
     last_cd: tuple[int, str] = (0, ".")
     disk: Disk = field(default_factory=Disk)
@@ -133,6 +135,7 @@ class Request:
     text: str
     answer: str | None = None
     answer_event: int = 0
+    answer_branch: str = ""
 
 
 @dataclass(frozen=True)

@@ -214,9 +214,9 @@ def _finish_action(space: WorkspaceLedger, call: p.ToolCalled, number: int) -> N
 
 
 def _times_before(space: WorkspaceLedger, call: p.ToolCalled) -> int:
-    last_patch = next(reversed(space.patches), 0)
+    since = max(next(reversed(space.patches), 0), space.last_request)
     for action in reversed(space.actions.values()):
-        if action.event < last_patch or not call.signature:
+        if action.event < since or not call.signature:
             break
         if action.signature == call.signature:
             return action.times

@@ -184,3 +184,11 @@ def test_doctor_tells_which_hooks_fired_and_which_are_missing(cli, agent):
 def test_doctor_names_a_framework_that_we_do_not_support(cli, root, monkeypatch):
     monkeypatch.setattr("stateplane.cli.doctor.version", lambda package: "0.9.12")
     assert findings(cli)["langgraph", "fault"].startswith("0.9.12 is installed, and we support")
+
+
+def test_installing_runs_nothing_that_the_repository_configures(cli, root, host):
+    git(root, "config", "core.fsmonitor", "touch ran; false")
+    assert cli("hooks", "install", host).code == 0
+    assert not (root / "ran").exists()
+    git(root, "status")
+    assert (root / "ran").exists()

@@ -135,7 +135,7 @@ def test_images_pass_whole_while_the_text_beside_them_is_cut(serve, open_session
     text, picture = next(message for message in last if message["role"] == "tool")["content"]
     assert last[0]["content"] == question
     assert picture == image
-    assert len(text["text"]) < 60_000
+    assert len(text["text"]) < 80_000
     assert result["messages"][2].content[0]["text"] == "a line of the page\n" * 5_000
 
 

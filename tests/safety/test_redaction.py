@@ -201,3 +201,32 @@ def test_other_arguments_stay():
         "secret": False,
     }
     assert storable_call(arguments, "a1b2c3d4e5") == (arguments, "a1b2c3d4e5")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "redis-cli -h cache -a {} ping",
+        "ALTER ROLE app WITH PASSWORD '{}';",
+        "CREATE USER app IDENTIFIED BY '{}';",
+        "- name: DB_PASSWORD\n  value: {}\n",
+        "define( 'DB_PASSWORD', '{}' );",
+        "db:5432:shop:app:{}",
+        "My password is {} for now.",
+    ],
+)
+def test_a_password_in_other_places(text):
+    assert redact(text.format("tulip-Anvil-9041")) == text.format("[redacted]")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "grep -rn 'password=' src/ --include='*.py'",
+        "The password is incorrect, or the password is too short.",
+        "fields = ('new_password', 'new_password2', 'email')",
+        "- name: DB_PASSWORD\n  valueFrom:\n",
+    ],
+)
+def test_talk_of_a_password_stays(text):
+    assert redact(text) == text

@@ -297,3 +297,31 @@ def test_in_hundreds_of_turns_old_answers_give_way_and_no_word_of_the_user(open_
     assert max(prompt.sent_tokens for prompt in prompts) <= 12_000
     assert sum(prompt.cut is not None for prompt in prompts) < 20
     assert "Answer 1:" in session.recall("Answer 1:")
+
+
+def test_a_request_that_was_broken_off_is_not_called_answered(open_session):
+    chat = Chat(session := open_session(), task="Migrate the database.")
+    chat.busy(1)
+    chat.messages.append({"role": "user", "content": "Stop. What time is it?"})
+    chat.answer("Noon.")
+    session.record_messages(chat.messages)
+    assert '(the user went on): "Migrate the database."' in opening(session)
+
+
+def test_a_rewound_answer_was_never_given(open_session):
+    chat = converse(session := open_session(), ASKED, "All done.", steps=3)
+    rewound = chat.fork(4)
+    rewound.shell("ls other")
+    rewound.send()
+    block = opening(session)
+    assert f'(no answer recorded): "{ASKED}"' in block and "All done." not in block
+
+
+def test_a_command_is_no_repeat_of_one_for_an_earlier_request(open_session):
+    session = open_session()
+    for day in range(3):
+        chat = Chat(session, task=f"Task {day}.")
+        chat.calls = day
+        chat.shell("ls", "a.py")
+        chat.send()
+    assert [action.times for action in session.state().actions] == [1, 1, 1]
