@@ -87,12 +87,20 @@ def _patch_converter() -> Callable[[Any], Any] | None:
 
 @cache
 def _has_at_hand(module: str, hook: str, variable: str) -> bool:
-    """Whether the module calls the hook, and only from functions that have the variable."""
+    """Whether the module calls the hook, and only with the variable somewhere up the stack."""
     loader: Any = getattr(sys.modules.get(_RUNNER + module), "__loader__", None)
     code = loader.get_code(_RUNNER + module) if hasattr(loader, "get_code") else None
-    callers = [part for part in _code_in(code) if hook in part.co_names]
-    scopes = [part.co_varnames + part.co_cellvars + part.co_freevars for part in callers]
-    return bool(scopes) and all(variable in scope for scope in scopes)
+    return _callers_have(variable, hook, [part for part in _code_in(code) if part is not code])
+
+
+def _callers_have(variable: str, callee: str, functions: list[CodeType]) -> bool:
+    callers = [each for each in functions if callee in each.co_names]
+    others = [each for each in functions if callee not in each.co_names]
+    return bool(callers) and all(
+        variable in caller.co_varnames + caller.co_cellvars + caller.co_freevars
+        or _callers_have(variable, caller.co_name, others)
+        for caller in callers
+    )
 
 
 def _code_in(code: object) -> Iterator[CodeType]:

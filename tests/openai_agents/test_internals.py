@@ -42,6 +42,19 @@ def test_a_renamed_variable_is_noticed(open_session, monkeypatch, tmp_path, modu
         StatePlaneHooks(open_session())
 
 
+@pytest.mark.parametrize(("other", "is_served"), [("tracker", True), ("", False)])
+def test_a_hook_may_be_called_through_a_helper(monkeypatch, tmp_path, other, is_served):
+    """As it is in 0.30."""
+    later = tmp_path / "later.py"
+    later.write_text(
+        "def helper(hooks): hooks.on_llm_start() or helper(hooks)\n"
+        "def turn(hooks, tracker): helper(hooks)\n"
+        f"def streamed_turn(hooks, {other}): helper(hooks)\n"
+    )
+    monkeypatch.setattr(run_loop, "__loader__", SourceFileLoader(run_loop.__name__, str(later)))
+    assert _internals._has_at_hand("run_loop", "on_llm_start", "tracker") is is_served
+
+
 def test_a_moved_function_warns_once_and_the_run_is_recorded(play, open_session, monkeypatch):
     monkeypatch.delattr(tool_execution, "normalize_apply_patch_fallback_call")
     session, rig = open_session(), play(*looks(1), say("Done."))
