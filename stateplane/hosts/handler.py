@@ -8,7 +8,7 @@ import sys
 import warnings
 from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,11 +18,11 @@ from stateplane.hosts.authority import refusal_of
 from stateplane.hosts.briefing import Briefing
 from stateplane.hosts.conversation import Conversation
 from stateplane.hosts.event import Event
-from stateplane.hosts.notes import remembers_words
+from stateplane.hosts.notes import note_of_denial, remembers_words
 from stateplane.hosts.posting import Posting
 from stateplane.hosts.stopping import failures_to_mention
 from stateplane_core.base.errors import StatePlaneError, StoreError
-from stateplane_core.base.spool import OWNER, Spool
+from stateplane_core.base.spool import OWNER, READS, Spool
 from stateplane_core.base.text import one_line
 from stateplane_core.capture.host_text import own_words
 from stateplane_core.context.policy import StatePlaneContextPolicy
@@ -125,7 +125,11 @@ class Handler:
         # Only an edit needs it, and it loads all of the window.
         from stateplane_core.engine.host import Host
 
-        return Host(self._engine).refusal(self._event.tool, self._event.arguments())
+        if reason := Host(self._engine).refusal(self._event.tool, self._event.arguments()):
+            # A full disk must not let the edit through.
+            with suppress(OSError):
+                self._spool.add(note_of_denial(self._event, reason), READS)
+        return reason
 
     def _objection(self, state: State) -> Answer | None:
         conversation = self._conversation

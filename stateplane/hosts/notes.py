@@ -33,6 +33,16 @@ def note_of(host: str, event: Event, folder: str | None) -> bytes | None:
         note = {"kind": "answer", "text": storable(event.text("last_assistant_message"))}
     else:
         return None
+    return _encoded(note, event)
+
+
+def note_of_denial(event: Event, reason: str) -> bytes:
+    """Neither host fires a hook after a call that was denied."""
+    call = _stored(event, event.arguments(), reason, None, failed=True)
+    return _encoded({"kind": "call", "call": call}, event)
+
+
+def _encoded(note: dict[str, Any], event: Event) -> bytes:
     return json.dumps({**note, "conversation": event.conversation, "agent": event.agent}).encode()
 
 
@@ -53,14 +63,20 @@ def _call(host: str, event: Event, folder: str | None) -> dict[str, Any]:
         raise ValueError("the input has no tool_name")
     output, exit_code = (_codex_result if host == "codex" else _claude_result)(event)
     arguments = {**event.arguments(), **({"cwd": folder} if folder and event.command else {})}
-    arguments, output = storable_call(arguments, output)
+    return _stored(event, arguments, output, exit_code, failed=event.name == AFTER_FAILURE)
+
+
+def _stored(
+    event: Event, given: dict[str, Any], output: str, exit_code: int | None, *, failed: bool
+) -> dict[str, Any]:
+    arguments, output = storable_call(given, output)
     return {
         "name": event.tool,
         "arguments": arguments,
         "output": output,
         "call_id": event.text("tool_use_id"),
         "exit_code": exit_code,
-        "failed": event.name == AFTER_FAILURE,
+        "failed": failed,
     }
 
 

@@ -84,6 +84,16 @@ def test_an_edit_tool_is_denied_a_protected_path(agent, path):
     assert RULE in denial_in(codex.call("apply_patch", {"command": patch}))
 
 
+def test_a_denied_edit_is_recorded_as_a_failed_call_that_changed_nothing(cli, agent, state):
+    agent.write("tests/test_calc.py", "")
+    patch = "*** Begin Patch\n*** Add File: tests/new.py\n+x = 1\n*** End Patch"
+    Agent(agent.root, "codex").call("apply_patch", {"command": patch})
+    denied = [line for line in cli("log").out.splitlines() if "was not changed" in line]
+    assert ["failed" in line for line in denied] == [True, True]
+    assert not any(state()[part] for part in ("touched_files", "violations", "risks"))
+    assert agent.ran("ls") is None and agent.stop() is None
+
+
 def test_a_rule_that_is_set_meanwhile_holds_at_once_and_is_told_once(cli, agent):
     cli("rule", "Leave the docs.", "--protects", "*.md")
     assert "Leave the docs." in denial_in(agent.write("docs/README.md", ""))
