@@ -1,5 +1,6 @@
 """What a run's input cost, and what it would have cost through us."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from stateplane_core.context.policy import StatePlaneContextPolicy
@@ -43,14 +44,29 @@ def savings_in(journal: Journal, actor: str | None) -> Savings:
     for event in journal.events():
         if (event.actor and event.actor.partition("/")[0]) != actor:
             continue
-        if isinstance(sent := event.payload, PromptSent):
-            cut = sent.cut and sent.cut.reason
-            sizes = sent.full_tokens, sent.sent_tokens
-            prompts[event.number] = _Prompt(sent.parent, *sizes, bool(cut), cut == "edited")
+        if isinstance(event.payload, PromptSent):
+            prompts[event.number] = _prompt_of(event.payload)
         elif isinstance(event.payload, UsageReported):
             reported[event.payload.prompt] = event.payload.input_tokens
     policy = StatePlaneContextPolicy()
-    prices = policy.cache_read_price, policy.cache_write_price
+    return _savings(prompts, reported, (policy.cache_read_price, policy.cache_write_price))
+
+
+def savings_of(
+    observed: Mapping[int, PromptSent], reported: Mapping[int, int], prices: tuple[float, float]
+) -> Savings:
+    """Both mappings are by the prompt's event. `reported` has the provider's input tokens."""
+    return _savings({at: _prompt_of(sent) for at, sent in observed.items()}, reported, prices)
+
+
+def _prompt_of(sent: PromptSent) -> _Prompt:
+    cut = sent.cut and sent.cut.reason
+    return _Prompt(sent.parent, sent.full_tokens, sent.sent_tokens, bool(cut), cut == "edited")
+
+
+def _savings(
+    prompts: Mapping[int, _Prompt], reported: Mapping[int, int], prices: tuple[float, float]
+) -> Savings:
     known: dict[int | None, _Sizes] = {}
     as_run = ours = 0.0
     for number, prompt in prompts.items():

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from stateplane.importing.savings import savings_of
 from stateplane.report.labels import receipt_row
 from stateplane.report.rows import saving
 from stateplane.report.tables import Json, Rows, filled
@@ -18,7 +19,7 @@ from stateplane_core.events.envelope import Event
 from stateplane_core.log.journal import Journal
 from stateplane_core.state.ledger import Ledger
 from stateplane_core.state.view import view
-from stateplane_core.window.cost import bill_of
+from stateplane_core.window.cost import Bill, bill_of
 from stateplane_core.window.explain import receipt_of_cut
 from stateplane_core.window.layout import Layout, load_layout
 from stateplane_core.window.step_forms import CUT_REASONS, forms_before_recent
@@ -77,7 +78,7 @@ class Prompts:
             "sent": sent,
             "full": full,
             "saving": saving(sent, full),
-            "billSaving": saving(bill.ours, bill.full),
+            "billSaving": self._bill_saving(bill),
             "prices": (bill.read_price, bill.write_price),
             "counted": len(counts),
             "input": input,
@@ -85,6 +86,14 @@ class Prompts:
             "output": sum(usage.output_tokens for usage in counts),
             "billed": round(plain + cached * bill.read_price + written * bill.write_price),
         }
+
+    def _bill_saving(self, bill: Bill) -> str:
+        """Of a run that was only observed, the provider's counts tell what we could not cut."""
+        if not all(prompt.observe_only and not prompt.server_held for prompt in self.sent.values()):
+            return saving(bill.ours, bill.full)
+        reported = {number: usage.input_tokens for number, usage in self._counted.items()}
+        savings = savings_of(self.sent, reported, (bill.read_price, bill.write_price))
+        return saving(savings.with_stateplane, savings.as_run)
 
     def _prompt(self, number: int, prompt: p.PromptSent) -> Json:
         usage, cut = self._counted.get(number), prompt.cut

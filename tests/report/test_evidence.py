@@ -226,6 +226,20 @@ def test_real_usage_shows_at_the_policys_prices(show, tmp_path):
     assert "1,000 input tokens, 800 of them from the cache (80%)" in tab(page, "Prompt")
 
 
+def test_an_imported_runs_cost_is_the_one_that_the_import_printed(show, tmp_path, capsys):
+    # The provider counted a long system prompt, which the log does not show.
+    usage = {"input_tokens": 900, "output_tokens": 1}
+    reply = {"id": "m", "content": "Done.", "usage": usage}
+    records = [
+        {"type": "user", "uuid": "1", "message": {"content": "Fix it."}},
+        {"type": "assistant", "uuid": "2", "message": reply},
+    ]
+    (tmp_path / "log.jsonl").write_text("".join(json.dumps(each) + "\n" for each in records))
+    assert main(["import", "log.jsonl", "--db", "state.db"]) == 0
+    [printed] = re.findall(r"would have cost (\d+% more)", capsys.readouterr().out)
+    assert re.search(rf"Cost at cache prices\s+{printed}", show().inner_text("#tokens"))
+
+
 def test_conversations_show_on_the_timeline(show, session):
     for task in ("Fix the parser.", "Write the docs."):
         chat = Chat(session, task)

@@ -20,7 +20,7 @@ function showHistories() {
   const keys = Object.entries(VERDICTS).filter(([verdict]) => seen.has(verdict)).map(([verdict, tone]) => key(tone, verdict));
   byId("tests").hidden = !tests.length;
   byId("histories").replaceChildren(shown.length ? paged(shown, testHistory, FIRST_TESTS) : note("No test's name matches the search."));
-  byId("verdicts").replaceChildren(...keys, shown.length ? key("unknown", "no result") : "");
+  byId("verdicts").replaceChildren(...keys, shown.length ? key("unknown", "passed or not run") : "");
 }
 
 function testHistory(test) {
@@ -45,7 +45,7 @@ function strip(streaks) {
   picture.onpointermove = (event) => {
     const run = runUnder(event);
     const verdict = streaks.find(([, first, last]) => first <= run && run <= last)?.[0];
-    tip.textContent = `Step ${stepOfEvent(data.runs[run]) + 1}: ${verdict ?? "no result recorded"}`;
+    tip.textContent = `Step ${stepOfEvent(data.runs[run]) + 1}: ${verdict ?? "passed or not run"}`;
   };
   picture.onclick = (event) => follow({ step: stepOfEvent(data.runs[runUnder(event)]), tab: "step" });
   return styled(picture, { width: `${runs * RUN_WIDTH}px` });
