@@ -8,6 +8,8 @@ from stateplane_core.base.errors import InvalidInputError
 
 Argument = tuple[str, dict[str, Any]]
 
+REPORT_FILE = "stateplane-report.html"
+
 
 class Command(NamedTuple):
     # "module:function" in this package. The module is imported only when its command runs.
@@ -90,7 +92,7 @@ COMMANDS = {
         "files:report",
         "write the session as one HTML page that works offline",
         [
-            _value("--out", "FILE", "default: %(default)s", str, default="stateplane-report.html"),
+            _value("--out", "FILE", "default: %(default)s", str, default=REPORT_FILE),
             _value(
                 "--max-mb",
                 "MB",

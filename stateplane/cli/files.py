@@ -7,10 +7,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
+from stateplane.cli.commands import REPORT_FILE
 from stateplane.cli.history import usage_lines
 from stateplane.cli.invocation import Invocation
 from stateplane.cli.terminal import Result, note, standard_output
+from stateplane.hosts import ignoring
 from stateplane_core.base.errors import InvalidInputError
+from stateplane_core.base.locations import repository_root
 from stateplane_core.base.text import counted
 from stateplane_core.log.journal import Journal
 from stateplane_core.log.transfer import export_session
@@ -51,8 +54,19 @@ def report(call: Invocation) -> Result:
         )
     if (size := len(page.html.encode())) > most_mb * _MB:
         note(f"the steps alone take {size / _MB:,.1f} MB, so the page is over {most_mb:,} MB.")
+    if name == REPORT_FILE and (exclude := _keep_from_git(Path.cwd() / name)):
+        lines.append(f"Added {name} to {exclude}, so that it is not taken for an edit.")
     lines.append(f"Wrote {name}. Open it in a browser.")
     return Result({"session": journal.session_id, "out": name, "usage": usage}, lines)
+
+
+def _keep_from_git(page: Path) -> Path | None:
+    """Only for our own name: a file that the user named may be meant for a commit."""
+    # A sandbox may keep `.git` read-only.
+    with suppress(OSError):
+        if root := repository_root(page.parent):
+            return ignoring.add(root, str(page), f"# StatePlane's report.\n{page.name}\n".encode())
+    return None
 
 
 def _workspace_with_events(journal: Journal) -> str:

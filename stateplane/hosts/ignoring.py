@@ -1,4 +1,4 @@
-"""Keeping a host's settings file out of commits, and out of the reach of `git clean -fd`."""
+"""Keeping a file that we wrote out of commits, and out of the reach of `git clean -fd`."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -7,14 +7,14 @@ from stateplane_core.base.locations import git_folders
 from stateplane_core.workspace.git_command import GitCommand, WorkspaceError
 
 
-def add(root: Path, file: str) -> Path | None:
+def add(root: Path, file: str, entry: bytes | None = None) -> Path | None:
     """The list that the file was added to, if git would otherwise have shown it as untracked."""
     exclude = _exclude_file(root)
     if not exclude or not _git_lists(root, file, "--others", "--exclude-standard"):
         return None
     exclude.parent.mkdir(exist_ok=True)
     old = exclude.read_bytes() if exclude.exists() else b""
-    exclude.write_bytes(old + (b"\n" if old[-1:].strip() else b"") + _entry(file))
+    exclude.write_bytes(old + (b"\n" if old[-1:].strip() else b"") + (entry or _entry(file)))
     return exclude
 
 

@@ -3,6 +3,8 @@ import stat
 
 import pytest
 
+from stateplane import StatePlaneSession
+from tests.chat import make_repository
 from tests.cli.shell import failure
 from tests.postgres_server import postgres
 from tests.report.sample_run import exchange
@@ -106,6 +108,18 @@ def test_out_never_overwrites_a_store_or_leaves_a_part(cli, session, tmp_path, c
     cli(command, "--out", "old").refusal()
     assert (tmp_path / "old").read_text() == "old"
     assert not list(tmp_path.glob(".stateplane-*"))
+
+
+def test_the_default_report_is_not_taken_for_an_edit(cli, tmp_path, monkeypatch):
+    root = make_repository(tmp_path / "shop", {"docs/a.md": ""})
+    monkeypatch.chdir(root / "docs")
+    cli("rule", "Leave the docs.", "--protects", "*.md")
+    with StatePlaneSession.local() as session:
+        session.record_test_run("pytest", 0)
+    assert ["info/exclude" in cli("report").out for _ in range(2)] == [True, False]
+    assert cli("check", "--strict").code == 0
+    assert "info/exclude" not in cli("report", "--out", "named.html").out
+    assert cli("check", "--strict").code == 1
 
 
 def test_verify_finds_damage_in_any_session(cli, tmp_path):
