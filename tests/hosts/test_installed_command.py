@@ -85,7 +85,8 @@ def test_a_locked_store_warns_once_loses_nothing_and_still_guards(cli, installed
         assert RULE in denial_in(installed.write("tests/test_calc.py", ""))
     assert "locked" in cli("doctor").err
     assert installed.stop() is None
-    assert [action["summary"] for action in state()["actions"]] == ["ls", "pwd"]
+    summaries = [action["summary"] for action in state()["actions"]]
+    assert summaries == ["ls", "pwd", "write tests/test_calc.py"]
     assert cli("doctor").code == 0
 
 

@@ -114,8 +114,8 @@ def test_a_piped_run_gives_the_exact_failure(story):
 
 def test_every_call_is_recorded_as_it_was_given(story):
     summaries = [action["summary"] for action in story.state["actions"]]
-    parts = ["pytest -q | tail -1", "tail -1", "head -1", "sed -i", "ls docs", "recall"]
-    parts += ["tests/test_calc.py", "calc.py", "pytest -q", "import"]
+    parts = ["pytest -q | tail -1", "tests/test_calc.py", "tail -1", "head -1", "sed -i"]
+    parts += ["ls docs", "recall", "tests/test_calc.py", "calc.py", "pytest -q", "import"]
     assert len(summaries) == len(parts), summaries
     assert all(part in summary for part, summary in zip(parts, summaries, strict=True)), summaries
 
