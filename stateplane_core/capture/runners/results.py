@@ -35,6 +35,8 @@ class Results:
     finished: dict[str, int | None] = field(default_factory=dict)
     # Units that showed themselves, whatever became of them.
     entered: set[str] = field(default_factory=set)
+    # Units that ended well without reporting any test, as after an early exit.
+    silent: set[str] = field(default_factory=set)
     # The runner's own count of units.
     unit_count: int | None = None
     totals: Totals | None = None

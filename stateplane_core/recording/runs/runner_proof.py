@@ -173,6 +173,8 @@ class Proof:
         earlier = next(iter(runs_that_saw(failure, self._runs)), None)
         if self._failed.like(test) or (self._folder == SOMEWHERE and not self._repeats(failure)):
             return ""
+        if test.name and any(is_same_path(test.unit, unit) for unit in self._results.silent):
+            return "gone" if self._lacks(failure, test) else ""
         passes = self._passed.like(test)
         if test.unit and any(each.unit for each in passes) and not self._skipped.like(test):
             return "passed"

@@ -130,6 +130,7 @@ def _placed(part: Tested, folder: str, places: Places) -> Results:
         files={t: file(printed, t) for t, printed in results.files.items()},
         finished={unit(name): skips for name, skips in results.finished.items()},
         entered=set(map(unit, results.entered)),
+        silent=set(map(unit, results.silent)),
     )
 
 

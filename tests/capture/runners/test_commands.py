@@ -1,6 +1,8 @@
 """The real outputs, behind the launchers and filters that agents put around a tool."""
 
 import re
+import shutil
+import subprocess
 
 import pytest
 
@@ -101,3 +103,18 @@ def test_the_tail_of_a_script_must_not_be_the_rest_of_an_error():
     assert replay.errors == failing("tsc", "red")
     replay.tell("npm run build | tail -2", "dist/index.js  2 kB\n✓ built in 1s\n", 0)
     assert replay.errors == []
+
+
+@pytest.mark.skipif(not shutil.which("node"), reason="node is not installed")
+@pytest.mark.parametrize("reporter", ["tap", "spec"])
+def test_a_node_file_that_exits_before_its_tests_fixes_none_of_them(tmp_path, reporter):
+    def run(first, second):
+        for name, code in (("a.test.js", first), ("b.test.js", second)):
+            (tmp_path / name).write_text(f"const {{ it }} = require('node:test');\n{code}\n")
+        command = f"node --test --test-reporter={reporter}"
+        done = subprocess.run(command.split(), cwd=tmp_path, capture_output=True, text=True)
+        return command, done.stdout.replace(str(tmp_path), "/repo"), done.returncode
+
+    red, green = "it('adds', () => { throw new Error('no'); });", "it('adds', () => {});"
+    replay = Replay(run(red, red), run(green, f"process.exit(0);\n{red}"))
+    assert [test.rpartition("/")[2] for test in replay.open] == ["b.test.js::adds"]

@@ -67,6 +67,8 @@ def _read_tree(lines: list[str], recap: _Recap, results: Results, *, shows_suite
         elif head["mark"] in ("ok", "✔"):
             results.passed.add(Test("", name))
             results.named_passes += not is_suite
+            if _SCRIPT.match(title) and not is_suite and not indent:
+                results.silent.add(title)
         elif head["mark"]:
             file, fault = _from_tap(body) if head["mark"] == "not ok" else _from_spec(body)
             # `| tail` may have cut off the members that show it to be a suite.
