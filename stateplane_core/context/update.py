@@ -77,10 +77,9 @@ def _from_the_user(change: StateDiff, words: Wording) -> Iterator[Line]:
     accepted = {item.name for item in change.dismissed if item.kind == "violation"}
     if cleared := [each.path for each in change.violations_cleared if each.path not in accepted]:
         yield "constraints", f"Back as it was: {words.quoted(listed(cleared))}"
-    for item in change.dismissed:
-        if item.kind in _DISMISSED_GROUPS:
-            name = words.quoted(item.name)
-            yield _DISMISSED_GROUPS[item.kind], f"The user dismissed this {item.kind}: {name}"
+    for kind, name in dict.fromkeys((item.kind, item.name) for item in change.dismissed):
+        if kind in _DISMISSED_GROUPS:
+            yield _DISMISSED_GROUPS[kind], f"The user dismissed this {kind}: {words.quoted(name)}"
     for goal in change.goals_added:
         yield "active_goals", f"New goal: {goal.title}"
     for goal in change.goals_completed:
@@ -102,7 +101,9 @@ def _failures(
         yield "open_failures", words.run(run)
     for error in change.errors_raised:
         yield "open_failures", words.error(error)
-    for line in _cleared(change.errors_cleared, now, words):
+    dismissed = {item.name for item in change.dismissed if item.kind == "error"}
+    over = [each for each in change.errors_cleared if (each.file or each.command) not in dismissed]
+    for line in _cleared(over, now, words):
         yield "open_failures", line
     failing = [*change.failures_opened, *change.failures_changed]
     for group in by_cause(failing, precedence_of(now, request)) if failing else ():

@@ -12,7 +12,7 @@ from stateplane_core.store.records import Snapshot
 from stateplane_core.store.sql import Store
 
 # Raise this with any change to the reducer or its records: older snapshots are then ignored.
-REDUCER_VERSION = "2"
+REDUCER_VERSION = "3"
 
 
 @cache

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from stateplane_core.events.payloads import Dismissed, ItemKind
-from stateplane_core.state.ledger import RECENT, Ledger, WorkspaceLedger, put
+from stateplane_core.state.ledger import HISTORY, RECENT, Ledger, WorkspaceLedger, put
 from stateplane_core.state.records import Dismissal, TouchedFile
 
 
@@ -36,11 +36,14 @@ def dismissables(ledger: Ledger, workspace: str) -> Iterator[Dismissable]:
 def dismiss(draft: Ledger, space: WorkspaceLedger, item: Dismissed, number: int) -> None:
     match item.kind:
         case "failure":
-            space.open_failures.pop(item.key, None)
+            if failure := space.open_failures.pop(item.key, None):
+                put(space.dismissed_failures, item.key, failure, HISTORY)
         case "error":
             space.command_errors.pop(item.key, None)
         case "violation":
-            space.violations.pop(item.key, None)
+            if broken := space.violations.pop(item.key, None):
+                first = space.dismissed_violations.get(item.key, broken)
+                put(space.dismissed_violations, item.key, first, HISTORY)
         case "file":
             # Its record stays, so that a further edit is still measured from the original.
             space.hidden_files[item.key] = number

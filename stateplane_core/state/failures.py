@@ -107,7 +107,10 @@ def _open(
     history: dict[str, object] = {"first_event": number}
     gone = space.gone_failures.pop(seen.test_id, None)
     before = space.open_failures.get(seen.test_id)
-    preexisting = is_unedited or any(each.preexisting for each in (before, gone) if each)
+    dismissed = space.dismissed_failures.pop(seen.test_id, None)
+    # Nothing followed a dismissed test, so with another error it may have passed in between.
+    earlier = (before, gone, dismissed if dismissed and _same_error(dismissed, seen) else None)
+    preexisting = is_unedited or any(each.preexisting for each in earlier if each)
     if before:
         history = {
             "first_event": before.first_event,

@@ -192,7 +192,10 @@ def _check_rules(
         key = f"{rule.key}\n{patch.path}"
         broken = space.violations.pop(key, None)
         allowed = broken.original_hash if broken else before
-        if not _is_back(patch, allowed, after):
+        # The user has accepted a change, and undoing that is no new one.
+        accepted = space.dismissed_violations.get(key)
+        is_undone = accepted and _is_back(patch, accepted.original_hash, after)
+        if not is_undone and not _is_back(patch, allowed, after):
             space.violations[key] = Violation(
                 key=rule.key,
                 path=patch.path,

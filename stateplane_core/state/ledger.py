@@ -80,6 +80,8 @@ class WorkspaceLedger:
     processes: dict[str, Process] = field(default_factory=dict)
     dismissed: dict[int, Dismissal] = field(default_factory=dict)
     hidden_files: dict[str, int] = field(default_factory=dict)
+    dismissed_failures: dict[str, Failure] = field(default_factory=dict)
+    dismissed_violations: dict[str, Violation] = field(default_factory=dict)
     # Paths as they were given to `git add`, with that call's event.
     staged: dict[str, int] = field(default_factory=dict)
     committed: dict[str, int] = field(default_factory=dict)

@@ -106,6 +106,11 @@ def _added(usage: Usage, **more: int) -> Usage:
 
 def _forget_lifted_violations(draft: Ledger) -> None:
     for space in draft.workspaces.values():
+        space.dismissed_violations = {
+            key: violation
+            for key, violation in space.dismissed_violations.items()
+            if violation.key in draft.constraints
+        }
         for key, violation in list(space.violations.items()):
             links, is_new = space.disk.watch.links, violation.original_hash == ABSENT
             rules = rules_protecting(

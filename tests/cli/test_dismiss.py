@@ -73,3 +73,48 @@ def test_the_strict_check_wants_a_finished_run_after_the_last_edit(cli, session)
     assert (cli("check").code, done.code) == (0, 1) and "follows the last edit" in done.err
     session.record_test_run("pytest", 0)
     assert cli("check", "--strict").code == 0
+
+
+def test_a_dismissed_error_is_told_once_and_not_as_over(session):
+    for command, output in (
+        ("mypy a.py", "a.py:1: error: Bad  [misc]\nFound 1 error in 1 file"),
+        ("flake8 a.py", "a.py:2:1: F401 'os' imported but unused"),
+        ("make", "error: no rule"),
+    ):
+        session.record_tool_call("bash", {"command": command}, output, exit_code=1)
+    assert len(session.state().command_errors) == 3
+    chat = Chat(session)
+    chat.busy(1)
+    session.dismiss("a.py")
+    session.dismiss("make")
+    [update] = blocks(chat.send(), "UPDATE")
+    assert update.splitlines()[2:] == [
+        f"- The user dismissed this error: {name}" for name in ("a.py", "make")
+    ]
+
+
+@pytest.mark.parametrize("is_same_error", [True, False])
+def test_a_dismissed_failure_comes_back_as_preexisting_with_its_old_error(session, is_same_error):
+    fail(session, TEST)
+    session.dismiss(TEST)
+    session.record_file_patch("a.py")
+    again = failure(TEST) | ({} if is_same_error else {"message": "something else"})
+    session.record_test_run("pytest", 1, failures=[again])
+    assert session.state().open_failures[0].preexisting == is_same_error
+
+
+def test_undoing_a_dismissed_violation_is_none_until_the_rule_is_set_anew(session):
+    def violates(before, after):
+        session.record_file_patch("tests/a.py", before_hash=before, after_hash=after)
+        return bool(session.state().violations)
+
+    session.record_user_constraint("k", text="Keep it.", protects=["tests/**"])
+    assert violates("first", "accepted")
+    session.dismiss("violation:tests/a.py")
+    assert violates("accepted", "other")
+    assert not violates("other", "accepted")
+    assert not violates("accepted", "first")
+    session.revoke_constraint("k")
+    assert not violates("first", "later")
+    session.record_user_constraint("k", text="Keep it.", protects=["tests/**"])
+    assert violates("later", "first")
