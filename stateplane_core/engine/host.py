@@ -126,11 +126,14 @@ class Host:
                 self._engine.record_words(*self._prompter.answer_to(prompt, text))
 
     def record_newest_usage(self, usage: object) -> int:
-        """For the prompt that was prepared last. It raises."""
+        """For the prompt that was prepared last. Only the caller's fault raises. Ours gives 0."""
         counts, log = counts_in(usage), self._prompter.log
         if log.newest is None:
             raise InvalidInputError("record_usage: no request has been prepared to count it for")
-        return log.write_usage(log.newest, counts)
+        with self.guarded():
+            if log.newest:
+                return log.write_usage(log.newest, counts)
+        return 0
 
     def record(self, call: ToolCall, actor: Actor = None) -> None:
         """Record a call at once. A transcript that shows the same id and text adds nothing."""
@@ -222,6 +225,7 @@ class Host:
         with self.guarded():
             self._engine.settled()
             return self._prompter.prepare(messages, codec, origin, model_limit, read)
+        self._prompter.log.newest = 0
         self._keep_newest_calls(messages, codec, origin)
         if not self.observes_only:
             with suppress(Exception):

@@ -59,3 +59,7 @@ class Step:
     @property
     def start(self) -> int:
         return self.positions[0]
+
+    def is_kept_answer(self, index: int, answers_from: int) -> bool:
+        """The answers before that step have given way, unless the provider needs them."""
+        return self.is_answer and (index >= answers_from or self.must_stay)

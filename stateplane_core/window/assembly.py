@@ -61,7 +61,7 @@ def past_of(transcript: Transcript, layout: Layout, whole: Whole) -> Past:
     for index, step in enumerate(transcript.steps[: thinning.first_recent]):
         if index in kept:
             forms |= forms_of(transcript, step, whole(step), kept[index])
-        elif step.is_answer and index >= layout.cut.answers_from:
+        elif step.is_kept_answer(index, layout.cut.answers_from):
             forms |= dict.fromkeys(step.positions, AS_IT_IS)
             tokens += sum(transcript.item_tokens[at] for at in step.positions)
         else:

@@ -55,6 +55,8 @@ def first_answer_to_keep(transcript: Transcript, ceiling: int) -> int:
 
 
 def _answer_tokens(transcript: Transcript, answers_from: int) -> int:
-    gone = (step for step in transcript.steps[:answers_from] if step.is_answer)
+    gone = (
+        step for step in transcript.steps[:answers_from] if step.is_answer and not step.must_stay
+    )
     gone_tokens = sum(transcript.item_tokens[at] for step in gone for at in step.positions)
     return transcript.answer_tokens - gone_tokens

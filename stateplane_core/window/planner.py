@@ -25,7 +25,7 @@ from stateplane_core.window.layout import LAYOUT
 from stateplane_core.window.lineage import Lineage
 from stateplane_core.window.our_blocks import marked
 from stateplane_core.window.thinning.inputs import Settings, Sources
-from stateplane_core.window.thinning.outcome import Thinning
+from stateplane_core.window.thinning.outcome import KeptStep, Thinning
 from stateplane_core.window.thinning.thinner import Thinner
 
 # What a context usually takes, for a cut that has no earlier one to go by.
@@ -138,7 +138,9 @@ class Planner:
         kept = {
             "ceiling": _stored(moment.ceiling),
             "answers_from": answers_from,
-            "answers": tuple(at for at in range(answers_from, first_recent) if steps[at].is_answer),
+            "answers": tuple(
+                at for at in range(first_recent) if steps[at].is_kept_answer(at, answers_from)
+            ),
             "keep_from": steps[first_recent].start if first_recent else 0,
             "first_kept_step": steps[first_recent].hash if first_recent else None,
             "dropped_steps": first_recent - len(thinning.kept),
@@ -155,7 +157,9 @@ class Planner:
         answers_from = first_answer_to_keep(transcript, limit)
         blocks = block_tokens(before.layout, self.blocks.count) if before else _USUAL_BLOCK_TOKENS
         room = room_in(transcript, limit, answers_from, blocks)
-        return self.thinner(moment.state, moment.ceiling).cut(transcript, last, room), answers_from
+        thinner = self.thinner(moment.state, moment.ceiling)
+        thinning = thinner.cut(transcript, last, room)
+        return _with_answers_partners(transcript, thinning, thinner), answers_from
 
     def _new_thinner(self, released: frozenset[str], ceiling: int) -> Thinner:
         return Thinner(self._sources(released), self._settings(ceiling))
@@ -192,6 +196,24 @@ class Planner:
             return list(
                 self._journal.ledger().workspace(self._journal.workspace_id).patches.items()
             )
+
+
+def _with_answers_partners(
+    transcript: Transcript, thinning: Thinning, thinner: Thinner
+) -> Thinning:
+    """An answer may hold the result of an earlier step's call, and is refused without the call."""
+    kept, tokens, is_needed = {each.step: each for each in thinning.kept}, thinning.tokens, False
+    for index in reversed(range(thinning.first_recent)):
+        step = transcript.steps[index]
+        if is_needed and index not in kept and not step.is_answer:
+            kept[index] = KeptStep(step=index, form="whole", reason="partner")
+            tokens += thinner.whole(step).tokens
+        is_needed = (is_needed or step.is_answer) and not step.can_start_window
+    if len(kept) == len(thinning.kept):
+        return thinning
+    return thinning.model_copy(
+        update={"kept": tuple(map(kept.get, sorted(kept))), "tokens": tokens}
+    )
 
 
 def _last_thinning(transcript: Transcript, before: Window | None) -> Thinning:

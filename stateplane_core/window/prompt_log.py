@@ -23,6 +23,7 @@ _NO_CACHE_HITS = (
 
 class PromptLog:
     def __init__(self, journal: Journal, *, expects_cache: bool) -> None:
+        # The event of the request that was prepared last, or 0 if a fault kept it out of the log.
         self.newest: int | None = None
         self._journal = journal
         self._expects_cache = expects_cache

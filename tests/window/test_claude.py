@@ -167,3 +167,54 @@ def test_requests_are_accepted_through_a_locked_store(
     assert [action.summary for action in loop.session.state().actions] == [
         f"ls folder{step}" for step in range(10)
     ]
+
+
+def test_usage_neither_stops_a_loop_on_a_locked_store_nor_goes_to_another_request(
+    start, open_session, tmp_path, monkeypatch
+):
+    loop = start(busy(4))
+    reply = loop.step()
+    first, loop.session = loop.session, open_session()
+    with locked(tmp_path, monkeypatch):
+        assert first.record_usage(reply.usage) == 0
+        assert loop.session.record_usage(loop.step().usage) == 0
+        loop.session = first
+        reply = loop.step()
+    assert first.record_usage(reply.usage) == 0
+    assert first.state().usage.reported_prompts == 0
+    assert first.record_usage(loop.step().usage)
+    assert first.state().usage.reported_prompts == 1
+
+
+def talk(loop, requests):
+    for number in range(requests):
+        while any(part.type == "tool_use" for part in loop.step().content):
+            pass
+        loop.messages.append({"role": "user", "content": f"Now do part {number}."})
+
+
+@pytest.mark.parametrize("policy", [{"history_tokens": 0}, {"max_prompt_tokens": 2_000}])
+def test_an_answer_that_holds_a_searchs_result_keeps_the_search(start, policy):
+    answer = words("All is well. " * 100)
+    first = [[scripts.SEARCH, scripts.ls("beside")], [scripts.FOUND, answer]]
+    loop = start(
+        [*first, *(turn for n in range(6) for turn in ([scripts.ls(n)], [answer]))], **policy
+    )
+    talk(loop, 7)
+
+    assert cuts(loop.requests)
+    for request in loop.requests[2:]:
+        assert parts_in(request, scripts.SEARCH["type"]) == [scripts.SEARCH]
+        assert parts_in(request, scripts.FOUND["type"]) == [scripts.FOUND]
+
+
+def test_a_summary_stays_when_the_answer_beside_it_would_give_way(open_session):
+    session = open_session(max_prompt_tokens=5_000)
+    summary, answer = {"type": "compaction", "content": "So far."}, words("All is well. " * 100)
+    messages = [{"role": "user", "content": "Fix it."}]
+    for number in range(20):
+        messages.append({"role": "assistant", "content": [answer] if number else [summary, answer]})
+        messages.append({"role": "user", "content": f"Now do part {number}."})
+        request = session.prepare_messages(messages)
+        assert "So far." in json.dumps(request)
+    assert sum(message["role"] == "assistant" for message in request) < 20
