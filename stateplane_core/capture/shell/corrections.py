@@ -6,6 +6,9 @@ from stateplane_core.capture.shell.identity import identity_of, was_mistyped
 from stateplane_core.state.records import CommandError
 
 _NOT_FOUND = re.compile(r"command not found|: not found$")
+_CONFLICT = re.compile(r"Automatic merge failed|could not (?:apply|revert) [0-9a-f]{7}", re.I)
+# Git refuses these while a conflict stands, unless they are what ends it.
+_AFTER_A_CONFLICT = ("commit", "merge", "rebase", "cherry-pick", "revert", "pull")
 
 
 def is_corrected_by(error: CommandError, command: str, root: str | None) -> bool:
@@ -19,6 +22,8 @@ def is_corrected_by(error: CommandError, command: str, root: str | None) -> bool
         return new.arguments[-len(words) :] == words
     if old.program != new.program:
         return False
+    if old.program == "git" and _CONFLICT.search(error.message):
+        return new.arguments[0] in _AFTER_A_CONFLICT
     if was_mistyped(error):
         return True
     # The same without an option that the program objected to.
