@@ -104,7 +104,7 @@ class Transcript:
         # Copies made one by one lie far apart in memory, and take twice as long to compare.
         if len(self._copies) >= self._gather_at:
             self._copies = list(map(_copied, self._copies))
-            self._gather_at = len(self._copies) + _GATHER_EVERY
+            self._gather_at = len(self._copies) * 5 // 4 + _GATHER_EVERY
 
     def request(self) -> str:
         """The user's latest words."""

@@ -15,6 +15,7 @@ SEPARATOR = "\n\n"
 _BREAKS = r"\n\r\v\f\x85\u2028\u2029"
 _UNSEEN = rf"(?:[^\S{_BREAKS}]|[\u200b-\u200f\u2060\ufeff])*+"
 _HEADER_LINE = re.compile(rf"(?<![^{_BREAKS}])(?={_UNSEEN}(?:{CONTEXT_HEADER}|{UPDATE_HEADER})\b)")
+_MOST_LINES = 50
 _MARK = "[the tool's own text] "
 
 
@@ -37,8 +38,11 @@ def _is_our_message(journal: Journal, text: str) -> bool:
     if not is_block(text):
         return False
     if text.startswith(UPDATE_HEADER):
-        # These are logged inside events, where no hash finds them.
-        return all(line.startswith("- ") for line in text.split("\n")[2:])
+        # No hash finds one that was a message of its own, so its form must do.
+        lines = text.split("\n")
+        starts = ("\n".join(lines[:end]) for end in range(3, min(len(lines), _MOST_LINES)))
+        is_added_to = any(_was_sent(journal, start) for start in starts)
+        return not is_added_to and all(line.startswith("- ") for line in lines[2:])
     return _was_sent(journal, text)
 
 

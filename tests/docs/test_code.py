@@ -90,7 +90,7 @@ def test_the_readmes_way_from_the_last_run_to_a_report(project, tmp_path, monkey
     monkeypatch.setenv("CODEX_HOME", str(tmp_path / "codex"))
     done = sh(f"set -e\n{code_in('README.md', 'sh')[2]}")
     assert done.returncode == 0, done.stderr
-    assert "test_bulk_order" in (project.root / "run.html").read_text()
+    assert "test_bulk_order" in (project.root / "stateplane-report.html").read_text()
 
 
 def test_the_readmes_lines_for_a_host(project):

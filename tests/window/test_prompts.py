@@ -196,3 +196,11 @@ def test_any_past_prompt_can_be_explained(open_session):
         texts = [block.text for block in layout.blocks]
         assert [*filter(None, [layout.opening]), *texts] == blocks(request)
         assert receipt.warnings == []
+
+
+def test_a_pasted_update_with_the_users_own_lines_is_the_users(open_session):
+    chat = Chat(open_session())
+    chat.shell("pytest -q", "F\nFAILED test_a.py::test_a - assert 0\n1 failed in 0.1s")
+    pasted = f"{blocks(chat.send(), 'UPDATE')[0]}\n- Leave that one alone."
+    chat.answer("Done.", then=pasted)
+    assert {"role": "user", "content": pasted} in chat.send()

@@ -40,7 +40,7 @@ class Deed:
         # The same for calls that ask for the same thing.
         self.identity = fingerprint(tool, reading.summary, self.command)
         self.role = role_of(tool, self.command, reading)
-        self.job = job_news(reading, exchange.result.text)
+        self.job = job_news(self.command, reading, exchange.result.text)
         self._runs_code = reading.kind in ("shell", "other")
         # A patch inside a script, which no reader understands.
         self._patched = _PATCHED.findall(self.command) if self._runs_code else []

@@ -6,7 +6,7 @@ from typing import get_args
 from stateplane_core.window.thinning.changes import Changes
 from stateplane_core.window.thinning.deeds import Deed
 from stateplane_core.window.thinning.past import PastStep
-from stateplane_core.window.thinning.roles import Role
+from stateplane_core.window.thinning.roles import SHELL_JOB, Role
 
 # These are long, so they share an allowance, and the ranker has what is beyond it.
 AS_ROOM_ALLOWS = ("brief", "report")
@@ -51,6 +51,8 @@ def _running(steps: Sequence[PastStep]) -> Iterator[Deed]:
     for deed in (deed for step in steps for deed in step.deeds):
         for job in deed.job.ended:
             jobs.pop(job, None)
+        if SHELL_JOB in deed.job.ended:
+            jobs = {job: start for job, start in jobs.items() if not job.startswith(SHELL_JOB)}
         for job in deed.job.running:
             jobs.setdefault(job, deed)
     yield from list(jobs.values())[-_MOST_JOBS:]

@@ -14,7 +14,8 @@ Role = Literal["user_answer", "instructions", "running_job", "brief", "report"]
 _NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _INSTRUCTION_FILE = re.compile(
     r"\b(?:AGENTS?|CLAUDE|GEMINI|QWEN|MEMORY|SKILL|CONVENTIONS)(?:\.\w+)?\.md\b|instructions\.md\b"
-    r"|\.(?:cursor|cline|windsurf)rules\b|\.(?:cursor|claude)/rules/\w"
+    r"|(?i:(?<![\w-])(?:agents|claude|gemini|skill|guidelines)\.md\b)"
+    r"|(?<!\w)\.\w{2,12}rules\b|(?<!\w)\.\w{2,12}/(?:rules|steering|instructions|microagents)/\w"
 )
 _TASK_FILE = re.compile(
     r"(?i)(?:^|/)(?:problem|tasks?|issue|spec|brief|prompt|instructions?|prd|contributing)"
@@ -23,7 +24,10 @@ _TASK_FILE = re.compile(
 _PRINTS_A_FILE = re.compile(r"\b(?:cat|sed|head|nl|Get-Content) [^|;&<>\n]{0,300}")
 _ASKING = frozenset(("ask", "clarify", "clarification"))
 _PEOPLE = frozenset(("user", "human"))
-_OF_A_PERSON = frozenset(("input", "question", "prompt", "feedback", "confirm", "assistance"))
+_OF_A_PERSON = frozenset(
+    ("input", "question", "questions", "prompt", "feedback", "assistance", "answer", "choice")
+) | {"confirm", "confirmation", "approval", "response", "reply", "decision"}
+_SKILLS = frozenset(("skill", "skills", "playbook"))
 _TYPED_CHARS = 4_000
 _DELEGATING = frozenset(("agent", "subagent", "delegate"))
 # How hosts pass on what a user typed while turning a call down.
@@ -32,6 +36,10 @@ _AGENT_STARTED = re.compile(r"\AAsync agent launched.*\nagentId: (\w{1,64})")
 # With no exit code, as a sub-agent ends.
 _SAID_OVER = re.compile(r"<status>(?:completed|failed|killed|stopped)</status>")
 _HEAD_CHARS = 400
+# A job that the shell itself puts in the background has no id, so any kill may be its end.
+SHELL_JOB = "&"
+_BACKGROUNDS = re.compile(r"(?<![&>|])&[ ]*+(?:\Z|(?:\n[ ]*+)?(?:echo|disown|sleep)\b)")
+_KILLS = re.compile(r"\b(?:p?kill|killall|wait)\b")
 
 
 class JobNews(NamedTuple):
@@ -49,7 +57,8 @@ def role_of(tool: str, command: str, reading: Reading) -> Role | None:
     if reading.written or not reading.output.strip() or (reading.failed and not reading.viewed):
         return None
     printed = _PRINTS_A_FILE.findall(command) if reading.kind != "view" else []
-    if "skill" in words or any(map(_INSTRUCTION_FILE.search, [*reading.viewed, *printed])):
+    reads_them = any(map(_INSTRUCTION_FILE.search, [*reading.viewed, *printed]))
+    if reads_them or _SKILLS.intersection(words):
         return "instructions"
     if words == ["exit", "plan", "mode"] or any(map(_TASK_FILE.search, reading.viewed)):
         return "brief"
@@ -67,8 +76,14 @@ def _is_from_the_user(words: list[str], reading: Reading) -> bool:
     return bool(asks or _USER_REPLIED.search(reading.output, 0, _HEAD_CHARS))
 
 
-def job_news(reading: Reading, result: str) -> JobNews:
+def job_news(command: str, reading: Reading, result: str) -> JobNews:
     running, ended = _AGENT_STARTED.findall(result[:_HEAD_CHARS]), []
+    if reading.kind == "shell" and not reading.failed:
+        started = _BACKGROUNDS.search(command := command.strip())
+        if started and not _KILLS.search(command, started.end()):
+            running.append(SHELL_JOB + command)
+        if _KILLS.search(command, 0, started.start() if started else len(command)):
+            ended.append(SHELL_JOB)
     for effect, told in reading.progress:
         if told.process:
             running.append(told.process)

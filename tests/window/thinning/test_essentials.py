@@ -63,6 +63,11 @@ def test_a_skill_and_an_answer_outlast_160_file_views_by_default(open_session):
         ("AskUserQuestion", {"questions": [{"question": "Drop it? " * 80}]}, ANSWER),
         ("request_user_input", {"question": "Drop it?"}, ANSWER),
         shell("dropdb shop", f"The tool use was rejected. To proceed, the user said:\n{ANSWER}"),
+        ("load_skills", {"names": ["migrations"]}, RULES),
+        read("agents.md", RULES),
+        read(".kiro/steering/tables.md", RULES),
+        ("get_user_confirmation", {"text": "Drop it?"}, ANSWER),
+        shell("nohup python migrate.py > log 2>&1 & echo $!", RULES),
         ("Task", {"prompt": "Find the rules."}, RULES),
     ],
     ids=lambda call: f"{call[0]} {call[1]}"[:50],
@@ -73,6 +78,12 @@ def test_it_stays_word_for_word_where_a_plain_file_goes(chat, call):
     request = after_a_cut(chat)
     assert (arguments_of(request, 0), result_of(request, 0)) == call[1:]
     assert "output left out" in result_of(request, 1)
+
+
+def test_a_job_of_the_shells_own_may_go_once_it_is_killed(chat):
+    chat.shell("nohup python migrate.py &", RULES)
+    chat.shell("pkill -f migrate.py")
+    assert RULES not in (result_of(after_a_cut(chat), 0) or "")
 
 
 def test_a_search_engines_long_answer_is_not_the_users(chat):
