@@ -4,6 +4,7 @@ python run.py demo [options]   an agent fixes a bug, once through each framework
 python run.py test [options]   the test suite; the options go to pytest
 """
 
+import compileall
 import hashlib
 import os
 import subprocess
@@ -18,6 +19,7 @@ ENVIRONMENT = ROOT / ".venv"
 PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = str(PROGRAMS / "python")
 VOCABULARIES = ROOT / ".cache" / "tiktoken"
+SOURCE = ("stateplane", "stateplane_core", "stateplane_pytest", "adapters", "evals")
 
 # For each job: the extras and the dependency group that it needs, and the module that it runs.
 JOBS = {
@@ -68,6 +70,12 @@ def fetch_vocabularies() -> None:
                     (VOCABULARIES / Path(name).name).write_bytes(wheel.read(name))
 
 
+def compile_source() -> None:
+    """The tests start thousands of processes, most of which may not write bytecode."""
+    for folder in SOURCE:
+        compileall.compile_dir(ROOT / folder, quiet=1)
+
+
 def main(arguments: list[str]) -> int:
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("StatePlane needs Python 3.11 or later.")
@@ -80,6 +88,7 @@ def main(arguments: list[str]) -> int:
         install(extras, group)
         if job == "test":
             fetch_vocabularies()
+            compile_source()
     except subprocess.CalledProcessError as error:
         sys.exit(f"The set-up failed (see above): {error}")
     variables = {**os.environ, "PATH": f"{PROGRAMS}{os.pathsep}{os.environ.get('PATH', '')}"}

@@ -31,6 +31,12 @@ CHECKSUMS = {
     "0.1.0/shop.jsonl": "bd9acb30c57438f099673f14de304d6a",
     "0.1.0/state.db": "340619dfe2c2a1f33b939b98d0574d25",
     "0.1.0/transcript.json": "5e033ed3cc9e81c6c124e0cf92266c55",
+    "0.2.0/expected.json": "606b52caddcb3ce149ba3872623063f9",
+    "0.2.0/postgres.sql": "5f434c789d5340071aaf50cc26621ddb",
+    "0.2.0/pruned.jsonl": "4e163da68d57fe1a1a38e383288b412a",
+    "0.2.0/shop.jsonl": "c2af6b9f61dbf5f0eb4f44b5dbf69e68",
+    "0.2.0/state.db": "ae3bf29112f0f99caf55bd708b8319ab",
+    "0.2.0/transcript.json": "5e033ed3cc9e81c6c124e0cf92266c55",
 }
 
 
