@@ -43,6 +43,7 @@ def render_update(
         *_from_the_user(change, words),
         *_failures(change, told, now, words, request),
         *_work(change, told, words, rewound=rewound),
+        *_withdrawn(told, now, words),
         *_from_tools(change, words),
     ]
     lines = _new_rules(change, words, policy)
@@ -154,6 +155,16 @@ def _work(change: StateDiff, told: State, words: Wording, *, rewound: bool) -> I
         # A learned command is one that the agent has just run.
         if not procedure.learned:
             yield "procedures", f"Useful command: {words.procedure(procedure)}"
+
+
+def _withdrawn(told: State, now: State, words: Wording) -> Iterator[Line]:
+    """A file that came and went leaves the state, but an earlier block still calls it created."""
+    if told.touched_files == now.touched_files:
+        return
+    present = {path for file in now.touched_files for path in (file.path, file.old_path)}
+    if paths := [file.path for file in told.touched_files if file.path not in present]:
+        names = listed(paths) if len(paths) <= _MOST_FILES else counted(len(paths), "file")
+        yield "touched_files", f"No longer among the changed files: {words.quoted(names)}"
 
 
 def _from_tools(change: StateDiff, words: Wording) -> Iterator[Line]:

@@ -204,3 +204,12 @@ def test_a_pasted_update_with_the_users_own_lines_is_the_users(open_session):
     pasted = f"{blocks(chat.send(), 'UPDATE')[0]}\n- Leave that one alone."
     chat.answer("Done.", then=pasted)
     assert {"role": "user", "content": pasted} in chat.send()
+
+
+def test_a_file_that_came_and_went_is_withdrawn(open_session):
+    chat = Chat(open_session())
+    chat.shell("echo 1 > scratch.py")
+    chat.shell("rm scratch.py")
+    created, withdrawn = blocks(chat.send(), "UPDATE")
+    assert "scratch.py" in created
+    assert withdrawn.endswith("No longer among the changed files: scratch.py")
