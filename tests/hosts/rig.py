@@ -6,7 +6,6 @@ rig starts this file in its namespace in place of its own, and its own check of 
 
 import importlib.util
 import json
-import os
 import shlex
 import sys
 from pathlib import Path
@@ -40,8 +39,8 @@ def drive(host, root, prompts, script, compact_after=None, sub_agent=()):
 
 
 def cannot_run(reason):
-    """In CI, only the rig's absence is an excuse."""
-    if os.environ.get("STATEPLANE_REQUIRE_HOSTS") and RIG.is_file():
+    """They were asked for, so only the rig's absence is an excuse."""
+    if RIG.is_file():
         pytest.fail(reason)
     pytest.skip(reason)
 

@@ -1,6 +1,7 @@
 """Claude Code and Codex themselves. Each story is run once, and many tests read its outcome."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -14,7 +15,10 @@ from stateplane.hosts.settings import HOSTS
 from tests.hosts.project import FIXED, RULE, TEST, make_repository
 from tests.hosts.rig import cannot_run, drive, tool
 
-pytestmark = pytest.mark.real_hosts
+pytestmark = pytest.mark.skipif(
+    not os.environ.get("STATEPLANE_TEST_HOSTS"),
+    reason="it downloads Claude Code and Codex; set STATEPLANE_TEST_HOSTS=1",
+)
 
 REQUEST = "Fix the failing test."
 TASK = "Look at the calculator for me."
