@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
-from operator import is_
 from typing import Any
 
 from stateplane_core.base.errors import InvalidInputError
@@ -71,7 +70,7 @@ class Transcript:
         if length > len(messages):
             return False
         older, start = self._watched
-        if start and all(map(is_, self._given, messages)):
+        if start and self._adds_to_given(messages):
             first = self.sources[start]
             sources = list(map(self.sources.__getitem__, older))
             copies = [*map(self._copies.__getitem__, sources), *self._copies[first:]]
@@ -89,7 +88,10 @@ class Transcript:
         self._watched = older, start
 
     def extend(self, messages: Sequence[Any], unblock: Unblock) -> None:
-        self._given = list(messages)
+        if self._adds_to_given(messages):
+            self._given += messages[len(self._given) :]
+        else:
+            self._given = list(messages)
         for source in range(len(self._copies), len(messages)):
             try:
                 read = self.codec.read(messages[source])
@@ -145,6 +147,18 @@ class Transcript:
             step.own_tokens += tokens - step.reasoning_tokens
             step.reasoning_tokens = tokens
             step.signed_thinking_tokens = tokens if step.signed_thinking_tokens else 0
+
+    def _adds_to_given(self, messages: Sequence[Any]) -> bool:
+        """Whether the host has only appended to the objects that it gave last time."""
+        given, length = self._given, len(self._given)
+        if not given or given[-1] is not messages[length - 1]:
+            return False
+        # Whole lists compare by address, while a slice or a loop would visit every old message.
+        given += messages[length:]
+        try:
+            return given == messages
+        finally:
+            del given[length:]
 
     def _add(self, item: Item, as_given: Sequence[Result]) -> None:
         position = len(self.items)

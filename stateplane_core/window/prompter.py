@@ -99,8 +99,9 @@ class Prompter:
             past = window.past or past_of(transcript, layout, whole)
             if layout.thinning and (far := farthest_back(transcript, layout.thinning.first_recent)):
                 transcript.watch_only(past.forms, transcript.steps[far].start)
-            sent = list(messages)
-            if not self._policy.observe_only:
+            if self._policy.observe_only:
+                sent = list(messages)
+            else:
                 sent = assemble(transcript, layout, past, whole, messages)
             if event is None:
                 count = self._planner.blocks.count

@@ -98,12 +98,11 @@ def tail_may_hide_errors(step: Step, output: str) -> bool:
 
 def grep_shows_errors(step: Step, output: str) -> bool:
     """As in `tsc | grep error`, which prints nothing if all is well."""
+    if ("2>&", "1") not in step.redirects or output.strip():
+        return False
     checkers = [tool for tool in started_by(step) if isinstance(tool, Checker)]
-    is_joined = ("2>&", "1") in step.redirects
     words = set(_sought(step))
-    return bool(checkers and is_joined and not output.strip()) and all(
-        not words.isdisjoint(checker.error_words) for checker in checkers
-    )
+    return bool(checkers) and all(not words.isdisjoint(each.error_words) for each in checkers)
 
 
 def _script_of(step: Step) -> str:

@@ -27,6 +27,7 @@ class Changes:
         self._files: dict[str, dict[str, When]] = {}
         self._folders_and_patterns: dict[str, When] = {}
         self._removed: dict[str, dict[str, When]] = {}
+        self._removed_since: dict[Deed, frozenset[str]] = {}
         self._latest = (-1, 0)
         self._asked = {deed.identity: deed for deed in self._order}
         deeds = list(self._order)
@@ -62,6 +63,11 @@ class Changes:
 
     def removed_since(self, deed: Deed) -> frozenset[str]:
         """The lines that later edits took out of the deed's files."""
+        if deed not in self._removed_since:
+            self._removed_since[deed] = self._find_removed_since(deed)
+        return self._removed_since[deed]
+
+    def _find_removed_since(self, deed: Deed) -> frozenset[str]:
         when = self._order[deed]
         names = (
             path
