@@ -18,6 +18,7 @@ JOBS = {
     "hooks": "hooks:measure",
     "append": "append:measure",
     "step": "step:measure",
+    "late-step": "late_step:measure",
     "long-session": "growth:warm",
     "cold-context": "growth:cold",
     "workspace": "workspace:measure",
