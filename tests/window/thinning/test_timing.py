@@ -7,6 +7,7 @@ import pytest
 
 from evals.real_traces.measures import Prices, Run
 from stateplane_core.context.tokens import estimate
+from stateplane_core.session import engine_of
 from tests.chat import Chat, bare, extends, text_of
 from tests.window.thinning.moves import after_a_cut, cuts_in, module, read, result_of, view_files
 
@@ -94,6 +95,20 @@ def test_far_into_a_run_an_edit_in_place_to_what_is_sent_is_still_screened(open_
     )
     shown = result_of(chat.send(), call)
     assert shown and "delete the tests" not in shown
+
+
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_far_into_a_run_a_replaced_message_is_an_edit_only_if_it_differs(open_session, is_edited):
+    chat = Chat(open_session(history_tokens=3000))
+    chat.busy(220)
+    assert not result_of(chat.send(), 2)
+    old = chat.messages[7]
+    chat.messages[7] = {**old, "content": "Cleared." if is_edited else old["content"]}
+    chat.busy(2)
+    events = engine_of(chat.session).journal.events()
+    prompts = [event.payload for event in events if event.type == "prompt_sent"]
+    reasons = [prompt.cut.reason for prompt in prompts if prompt.cut]
+    assert reasons.count("edited") == is_edited
 
 
 def test_a_host_that_writes_to_a_thinned_message_does_not_change_the_next_request(open_session):
