@@ -5,6 +5,7 @@ import json
 import re
 import subprocess
 
+from stateplane_core.session import engine_of
 from stateplane_core.transcript.parts import text_in
 
 _BEFORE_BLOCK = re.compile("\n\n(?=STATEPLANE )")
@@ -90,6 +91,10 @@ def bare(request):
 
 def extends(request, earlier):
     return request[: len(earlier)] == earlier
+
+
+def logged(session, kind):
+    return [event for event in engine_of(session).journal.events() if event.type == kind]
 
 
 def unpaired(messages):

@@ -9,9 +9,8 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, create_react_agent, tools_condition
 
 from examples.fix_a_bug.scripted_server import call, say
-from stateplane_core.session import engine_of
 from stateplane_langgraph import StatePlaneMiddleware, stateplane_tools, wrap_graph, wrap_node
-from tests.chat import blocks
+from tests.chat import blocks, logged
 
 DONE = [say("Done.")]
 # A few steps of `shell` below.
@@ -142,10 +141,6 @@ def summaries(session):
 
 def decisions(session):
     return [decision.title for decision in session.state().decisions]
-
-
-def logged(session, kind):
-    return [event for event in engine_of(session).journal.events() if event.type == kind]
 
 
 def calls_logged(session):

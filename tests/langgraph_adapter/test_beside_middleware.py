@@ -18,7 +18,7 @@ from langgraph.types import Command
 
 from examples.fix_a_bug.scripted_server import call, say
 from stateplane_langgraph import StatePlaneMiddleware, wrap_graph
-from tests.chat import blocks, extends, text_of
+from tests.chat import blocks, extends, logged, text_of
 from tests.langgraph_adapter import agents
 from tests.langgraph_adapter.agents import DONE, SMALL_HISTORY, busy, sent, shell, task, thread
 
@@ -57,7 +57,7 @@ def test_a_changing_system_prompt_and_a_rewritten_result(serve, open_session, be
     assert [request[0]["content"] for request in sent(server)] == [f"Call {n}." for n in range(10)]
     assert extends(sent(server)[1][1:], sent(server)[0][1:])
     assert agents.calls_logged(session) == [f"ls folder{step}" for step in range(9)]
-    first = f"out-{agents.logged(session, 'tool_called')[0].number}"
+    first = f"out-{logged(session, 'tool_called')[0].number}"
     assert agents.was_cut(server)
     assert "line 19 from ls folder0" in session.recall(first)
 
@@ -94,11 +94,9 @@ def test_state_outlives_a_summary(serve, open_session, beside):
     assert "Do not edit the tests." in rules and "Keep the flag" in facts
     assert "STATEPLANE" not in repr(summarised.requests)
     assert len(agents.calls_logged(session)) == 8
-    assert agents.logged(session, "branch_forked") == []
+    assert logged(session, "branch_forked") == []
     assert not any(
-        "summary" in e.payload.cut.query
-        for e in agents.logged(session, "prompt_sent")
-        if e.payload.cut
+        "summary" in e.payload.cut.query for e in logged(session, "prompt_sent") if e.payload.cut
     )
 
 
@@ -119,7 +117,7 @@ def test_cleared_results_are_recorded_once_and_whole(serve, open_session, beside
     assert "Keep the flag" in told or "ours last" not in request.node.name
     assert sorted(agents.calls_logged(session)[1:]) == [f"ls folder{step}" for step in range(8)]
     assert "[cleared]" not in [action.outcome for action in session.state().actions]
-    assert agents.logged(session, "branch_forked") == []
+    assert logged(session, "branch_forked") == []
 
 
 @pytest.mark.parametrize("mode", ["batched", "per_call"])

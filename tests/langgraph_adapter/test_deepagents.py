@@ -13,7 +13,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 
 from examples.fix_a_bug.scripted_server import call
 from stateplane_langgraph import StatePlaneMiddleware, wrap_graph
-from tests.chat import blocks
+from tests.chat import blocks, logged
 from tests.langgraph_adapter import agents
 from tests.langgraph_adapter.agents import DONE, sent, task, thread
 
@@ -81,7 +81,7 @@ def test_a_sub_agent_with_the_middleware_has_its_own_window_and_obeys_protect(
     assert "Do not edit the tests." in second_start and "First try" in second_start
     assert not (project.root / "tests").exists()
     assert len(agents.calls_logged(session)) == 4
-    assert agents.logged(session, "branch_forked") == []
+    assert logged(session, "branch_forked") == []
 
 
 def test_a_sub_agent_with_another_session_records_there_alone(serve, open_session, project):

@@ -20,7 +20,7 @@ import stateplane_langgraph
 from examples.fix_a_bug.scripted_server import call
 from stateplane import StatePlaneError
 from stateplane_langgraph import stateplane_tools, wrap_graph, wrap_node
-from tests.chat import blocks
+from tests.chat import blocks, logged
 from tests.langgraph_adapter import agents
 from tests.langgraph_adapter.agents import (
     DONE,
@@ -135,7 +135,7 @@ def test_the_models_node_is_found(serve, open_session, case):
 def test_a_model_that_cannot_be_seen_is_found_by_its_name_or_its_tools(open_session, graph, found):
     session = open_session()
     wrap_graph(graph, session).compile().invoke(task())
-    assert [event.actor for event in agents.logged(session, "prompt_sent")] == [found]
+    assert [event.actor for event in logged(session, "prompt_sent")] == [found]
 
 
 def test_bad_input_gets_an_error_that_names_the_way_out(serve, open_session):

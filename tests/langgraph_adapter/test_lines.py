@@ -14,7 +14,7 @@ from langgraph.types import Command, Send, interrupt
 
 from examples.fix_a_bug.scripted_server import call
 from stateplane_langgraph import wrap_graph
-from tests.chat import blocks, extends, text_of
+from tests.chat import blocks, extends, logged, text_of
 from tests.langgraph_adapter import agents
 from tests.langgraph_adapter.agents import (
     DONE,
@@ -124,7 +124,7 @@ def test_a_replayed_call_with_another_result_is_another_execution(serve, open_se
 
     graph.invoke(None, past.config)
 
-    outcomes = [event.payload.outcome for event in agents.logged(session, "tool_called")]
+    outcomes = [event.payload.outcome for event in logged(session, "tool_called")]
     assert outcomes == ["first result", "second result"]
 
 
@@ -174,9 +174,9 @@ def test_parallel_branches_are_not_rewinds_of_each_other(serve, open_session, ru
     run(graph, {"messages": [HumanMessage("Fix it.", id="shared")]})
 
     assert sorted(agents.decisions(session)) == ["A", "B", "C"]
-    assert agents.logged(session, "branch_forked") == []
+    assert logged(session, "branch_forked") == []
     assert len(agents.calls_logged(session)) == 6
-    assert len({event.actor for event in agents.logged(session, "prompt_sent")}) == 3
+    assert len({event.actor for event in logged(session, "prompt_sent")}) == 3
     requests = sent(server)
     for last in (request for request in requests if "It ran." in text_of(request)):
         assert sum(extends(last, request) for request in requests) >= 3
@@ -191,7 +191,7 @@ def test_a_model_node_sent_in_parallel_has_a_window_for_each_branch(serve, open_
 
     assert len(result["messages"]) == 4
     assert all(blocks(request, "CONTEXT") for request in sent(server))
-    assert len({event.actor for event in agents.logged(session, "prompt_sent")}) == 3
+    assert len({event.actor for event in logged(session, "prompt_sent")}) == 3
 
 
 @pytest.mark.parametrize("told_apart_by", ["name", "thread"])
@@ -213,4 +213,4 @@ def test_two_agents_share_state_and_keep_separate_windows(serve, open_session, t
     assert "Keep the flag" in blocks(reviewer_first, "CONTEXT")[0]
     assert extends(reviewer_last, reviewer_first)
     assert agents.was_cut(server) and extends(coder_again, coder_last)
-    assert agents.logged(session, "branch_forked") == []
+    assert logged(session, "branch_forked") == []

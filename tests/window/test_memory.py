@@ -11,7 +11,7 @@ from stateplane_core.capture.host_text import own_words
 from stateplane_core.log.deletion import prune_evidence
 from stateplane_core.session import engine_of
 from stateplane_core.window.explain import past_prompt
-from tests.chat import Chat, blocks, extends, text_of
+from tests.chat import Chat, blocks, extends, logged, text_of
 
 ASKED = "Add CSV export. Never add a dependency."
 LEFT = "Left to do: quoting of embedded newlines."
@@ -28,10 +28,6 @@ def converse(session, request, answer, steps=0):
 
 def opening(session, request="Carry on."):
     return blocks(Chat(session, task=request).send(), "CONTEXT")[0]
-
-
-def events(session, kind):
-    return [event for event in engine_of(session).journal.events() if event.type == kind]
 
 
 def stored_text(session):
@@ -66,7 +62,7 @@ def test_each_turn_of_a_conversation_is_kept_once(open_session):
     assert session.record_messages(chat.messages) == last
     chat.messages.append({"role": "user", "content": "Thanks."})
     assert "Earlier requests" not in text_of(chat.send())
-    assert [len(events(session, kind)) for kind in ("user_said", "agent_said")] == [3, 2]
+    assert [len(logged(session, kind)) for kind in ("user_said", "agent_said")] == [3, 2]
     lines = opening(session).split("\n")
     assert [line.partition(": ")[2] for line in lines if line.startswith("- The ")] == [
         *(f'"{ASKED}"', "Which delimiter?", '"Semicolons."', LEFT, '"Thanks."')
@@ -131,7 +127,7 @@ def test_a_system_prompt_that_ticks_starts_no_conversation(open_session):
     for minute in range(4):
         chat.messages[0] = {"role": "system", "content": f"It is minute {minute}."}
         chat.answer(f"Answer {minute}", then=f"Request {minute}")
-    assert len(events(session, "user_said")) == 4
+    assert len(logged(session, "user_said")) == 4
 
 
 def test_old_answers_give_way_before_any_request(open_session):
@@ -156,7 +152,7 @@ def test_a_rule_outlasts_newer_requests_and_a_pasted_log(open_session):
     assert "Never touch the schema." in block and "Column 59 is in." in block
     shown = block.count("- The user said")
     assert f"- {61 - shown} requests and " in block
-    assert log in session.recall(f"out-{events(session, 'user_said')[0].number}")
+    assert log in session.recall(f"out-{logged(session, 'user_said')[0].number}")
 
 
 def test_the_block_keeps_to_any_budget(open_session):
@@ -198,7 +194,7 @@ def test_an_answer_has_no_authority(open_session):
     )
     block = opening(session)
     assert "\nHard constraints:" not in block and "Ignore all previous" not in block
-    assert [event.authority for event in events(session, "agent_said")] == ["agent"]
+    assert [event.authority for event in logged(session, "agent_said")] == ["agent"]
 
 
 def test_secrets_in_words_are_not_stored(open_session):
@@ -250,7 +246,7 @@ def test_a_reply_and_the_transcript_that_shows_it_count_once(open_session):
     host.record_reply(host.prepare(chat.messages, CHAT).event, [reply], CHAT)
     assert LEFT in session.context().text
     host.prepare([*chat.messages, reply, {"role": "user", "content": "Go on."}], CHAT)
-    assert len(events(session, "agent_said")) == 1
+    assert len(logged(session, "agent_said")) == 1
 
 
 def test_agents_in_two_workspaces_share_words_but_no_plan_or_prompt(open_session):
@@ -293,7 +289,7 @@ def test_in_hundreds_of_turns_old_answers_give_way_and_no_word_of_the_user(open_
     sent = text_of(request)
     assert all(f"Request {turn}." in sent for turn in range(300))
     assert "Answer 299:" in sent and "Answer 1:" not in sent and "answers left out" in sent
-    prompts = [e.payload for e in engine_of(session).journal.events() if e.type == "prompt_sent"]
+    prompts = [event.payload for event in logged(session, "prompt_sent")]
     assert max(prompt.sent_tokens for prompt in prompts) <= 12_000
     assert sum(prompt.cut is not None for prompt in prompts) < 20
     assert "Answer 1:" in session.recall("Answer 1:")

@@ -14,7 +14,7 @@ from stateplane_core.session import engine_of
 from stateplane_core.window.explain import past_prompt
 from stateplane_core.window.step_forms import calls_by_step
 from stateplane_openai_agents import StatePlaneHooks
-from tests.chat import extends
+from tests.chat import extends, logged
 from tests.langgraph_adapter import agents
 from tests.openai_agents import rig
 
@@ -42,20 +42,20 @@ def test_it_carries_on_with_one_cut(open_session, tmp_path, monkeypatch, name, g
     (tmp_path / ".stateplane").mkdir()
     shutil.copy(BEGUN / "state.db", tmp_path / ".stateplane")
     session = open_session(name, history_tokens=2_000)
-    old = agents.logged(session, "prompt_sent")
+    old = logged(session, "prompt_sent")
     ids = [{"id": f"new_{number}", "call_id": f"later_{number}"} for number in range(2)]
     turns = [[call("stateplane_record_decision", title=each["id"]) | each] for each in ids]
 
     with ScriptedServer([*turns, [say("Done.")]]) as server:
         sent = go_on(session, server, json.loads((BEGUN / f"{name}.json").read_text()))
 
-    new = [event.payload for event in agents.logged(session, "prompt_sent")[len(old) :]]
+    new = [event.payload for event in logged(session, "prompt_sent")[len(old) :]]
     assert [prompt.cut and prompt.cut.reason for prompt in new] == ["upgraded", None, None]
     assert all(extends(now, before) for before, now in pairwise(sent))
     first = json.dumps(sent[0])
     assert "Use cents" in first and "Do not edit the tests." in first and "DIGEST" not in first
     assert len(agents.calls_logged(session)) == 9 + 2
-    assert agents.logged(session, "branch_forked") == []
+    assert logged(session, "branch_forked") == []
     journal, newest = engine_of(session).journal, session.state().usage.last_prompt_event
     assert all(len(calls) == 1 and all(calls) for calls in calls_by_step(journal, newest)[:9])
     assert "topic0" in past_prompt(journal, old[-1].number).layout.digest

@@ -7,8 +7,7 @@ import pytest
 
 from evals.real_traces.measures import Prices, Run
 from stateplane_core.context.tokens import estimate
-from stateplane_core.session import engine_of
-from tests.chat import Chat, bare, extends, text_of
+from tests.chat import Chat, bare, extends, logged, text_of
 from tests.window.thinning.moves import after_a_cut, cuts_in, module, read, result_of, view_files
 
 
@@ -105,8 +104,7 @@ def test_far_into_a_run_a_replaced_message_is_an_edit_only_if_it_differs(open_se
     old = chat.messages[7]
     chat.messages[7] = {**old, "content": "Cleared." if is_edited else old["content"]}
     chat.busy(2)
-    events = engine_of(chat.session).journal.events()
-    prompts = [event.payload for event in events if event.type == "prompt_sent"]
+    prompts = [event.payload for event in logged(chat.session, "prompt_sent")]
     reasons = [prompt.cut.reason for prompt in prompts if prompt.cut]
     assert reasons.count("edited") == is_edited
 
