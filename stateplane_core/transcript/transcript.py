@@ -149,7 +149,7 @@ class Transcript:
             step.signed_thinking_tokens = tokens if step.signed_thinking_tokens else 0
 
     def _adds_to_given(self, messages: Sequence[Any]) -> bool:
-        """Whether the host has only appended to the objects that it gave last time."""
+        """Whether the host has only appended to the objects that it gave, or to equal ones."""
         given, length = self._given, len(self._given)
         if not given or given[-1] is not messages[length - 1]:
             return False
